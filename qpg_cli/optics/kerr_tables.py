@@ -1,0 +1,79 @@
+"""Homodyne outcomes of one Kerr source, drawn from a table of its squared wavefunction."""
+
+import math
+
+import numpy as np
+
+from qpg_cli.optics import Floats
+from qpg_cli.optics.alias import AliasTable
+from qpg_cli.optics.fock import NEGLECTED_PROBABILITY, amplitudes, hermite_functions, term_count
+
+# Cells across the narrowest feature, exp(−r). A pair's table is two-dimensional, so coarser.
+_PAIR_CELLS_PER_WIDTH = 3
+_SINGLE_CELLS_PER_WIDTH = 24
+# No quadrature spreads further than exp(r); this many of those widths are tabulated.
+_REACH = 6.5
+
+
+def grid(squeezing: float, cells_per_width: int) -> tuple[Floats, float]:
+    """Cell centres, symmetric about zero, and the cell width."""
+    width = math.exp(-squeezing) / cells_per_width
+    half = math.ceil(_REACH * math.exp(squeezing) / width)
+    return (np.arange(-half, half) + 0.5) * width, width
+
+
+class SingleTable:
+    """ψ(y) = Σ c_m·h_2m(y)."""
+
+    def __init__(self, squeezing: float, phase: float, kerr_angle: float) -> None:
+        centres, self._width = grid(squeezing, _SINGLE_CELLS_PER_WIDTH)
+        self._edge = centres[0] - self._width / 2
+        terms = term_count(squeezing)
+        weights = amplitudes(False, squeezing, phase, kerr_angle, terms)
+        basis = hermite_functions(2 * terms - 1, centres[len(centres) // 2 :])[::2]
+        right = (weights.real @ basis) ** 2 + (weights.imag @ basis) ** 2
+        density = np.concatenate([right[::-1], right])
+        self.cells = AliasTable(_sharpened(density), NEGLECTED_PROBABILITY)
+
+    def fill(self, out: Floats, rng: np.random.Generator) -> None:
+        """Draw into `out`, shape (1, shots)."""
+        rng.random(out=out)
+        out += self.cells.draw(rng, out.shape[1])
+        out *= self._width
+        out += self._edge
+
+
+class PairTable:
+    """ψ(y₁, y₂) = Σ c_m·h_m(y₁)·h_m(y₂). It is even, so the half with y₁ > 0 is enough."""
+
+    def __init__(self, squeezing: float, phase: float, kerr_angle: float) -> None:
+        centres, self._width = grid(squeezing, _PAIR_CELLS_PER_WIDTH)
+        self._columns = len(centres)
+        terms = term_count(squeezing)
+        weights = amplitudes(True, squeezing, phase, kerr_angle, terms)
+        basis = hermite_functions(terms, centres)
+        # One row below zero gives the first real row its neighbour.
+        rows = basis[:, self._columns // 2 - 1 :].T
+        density = ((rows * weights.real) @ basis) ** 2
+        density += ((rows * weights.imag) @ basis) ** 2
+        self.cells = AliasTable(_sharpened(density)[1:].ravel(), NEGLECTED_PROBABILITY)
+
+    def fill(self, out: Floats, rng: np.random.Generator) -> None:
+        """Draw into `out`, shape (2, shots)."""
+        cells = self.cells.draw(rng, out.shape[1])
+        rows = cells // self._columns
+        cells -= rows * self._columns + self._columns // 2
+        rng.random(out=out)
+        out[0] += rows
+        out[1] += cells
+        out *= np.copysign(self._width, rng.random(out.shape[1]) - 0.5)
+
+
+def _sharpened(density: Floats) -> Floats:
+    """Cell weights p − ∇²p·width²/24, which undo the variance of spreading a draw over its cell."""
+    weights = density * (24 + 2 * density.ndim)
+    for axis in range(density.ndim):
+        target, source = weights.swapaxes(0, axis), density.swapaxes(0, axis)
+        target[1:] -= source[:-1]
+        target[:-1] -= source[1:]
+    return np.maximum(weights, 0, out=weights)

@@ -1,0 +1,107 @@
+"""Second moments of the sources: squeezers, then phases, then Kerr gates.
+
+The first 2·`pairs` modes are two-mode squeezed pairs, and each later mode has its own squeezer.
+A source is described by a variance v(r) and a complex coherence z(r, κ):
+
+    pair         ⟨y₁²⟩ = ⟨y₂²⟩ = v,   ⟨y₁y₂⟩ = Re[z·exp(i(φ₁+φ₂))]
+    single mode  ⟨y²⟩ = v − Re[z·exp(2iφ)]
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from qpg_cli.optics import Complexes, Floats
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Which modes belong to which source. Arrays with one entry a source list the pairs first."""
+
+    modes: int
+    pairs: int
+
+    @classmethod
+    def of(cls, ansatz: str, modes: int) -> "Layout":
+        return cls(modes, modes // 2 if ansatz == "pairs" else 0)
+
+    @property
+    def sources(self) -> int:
+        return self.modes - self.pairs
+
+    @cached_property
+    def is_pair(self) -> np.ndarray:
+        return np.arange(self.sources) < self.pairs
+
+    @cached_property
+    def first(self) -> np.ndarray:
+        """Each source's first mode."""
+        index = np.arange(self.sources)
+        return index + np.minimum(index, self.pairs)
+
+    @cached_property
+    def last(self) -> np.ndarray:
+        """Each source's last mode: the same as its first for a single mode."""
+        return self.first + self.is_pair
+
+    def source_modes(self) -> list[tuple[int, ...]]:
+        ends = zip(self.first.tolist(), self.last.tolist(), strict=True)
+        return [tuple(range(first, last + 1)) for first, last in ends]
+
+    def summed(self, per_mode: Floats) -> Floats:
+        """φ₁+φ₂ for a pair and 2φ for a single mode: the phase that the coherence sees."""
+        return per_mode[self.first] + per_mode[self.last]
+
+    def kerr_angles(self, kappa: Floats) -> Floats:
+        """κ₁+κ₂ for a pair and 4κ for a single mode: term m of the state gains exp(i·angle·m²)."""
+        return self.summed(kappa) * np.where(self.is_pair, 1, 2)
+
+    def covariance(self, variance: Floats, swing: Floats) -> Floats:
+        """The block-diagonal B, shape (N, N), from each source's v and Re[z·exp(iΦ)]."""
+        blocks = np.zeros((self.modes, self.modes))
+        blocks[self.first, self.last] = blocks[self.last, self.first] = swing
+        diagonal = np.where(self.is_pair, variance, variance - swing)
+        blocks[self.first, self.first] = blocks[self.last, self.last] = diagonal
+        return blocks
+
+
+class Response(NamedTuple):
+    """Each source's v and z, and their derivatives in r."""
+
+    variance: Floats
+    coherence: Complexes
+    variance_slope: Floats
+    coherence_slope: Complexes
+
+
+ResponseOfSqueezing = Callable[[Floats], Response]
+
+
+def exact_response(layout: Layout, kappa: Floats) -> ResponseOfSqueezing:
+    """The closed form at any κ, for squeezing of shape (…, sources).
+
+    v = cosh 2r and z = sinh 2r·e^{iα} / (1 + sinh²r·(1 − e^{2iα}))^p, with α the Kerr angle, p = 2
+    for a pair and p = 3/2 for a single mode.
+
+    >>> moments = exact_response(Layout(2, 1), np.zeros(2))(np.array([1.0]))
+    >>> (moments.coherence.real / moments.variance).round(2)
+    array([0.96])
+    """
+    angles = layout.kerr_angles(kappa)
+    turn, shear = np.exp(1j * angles), -np.expm1(2j * angles)
+    power = np.where(layout.is_pair, 2.0, 1.5)
+    has_kerr = bool(angles.any())
+
+    def response(squeezing: Floats) -> Response:
+        cosh, sinh = np.cosh(2 * squeezing), np.sinh(2 * squeezing)
+        if not has_kerr:
+            return Response(cosh, sinh * turn, 2 * sinh, 2 * cosh * turn)
+        dephasing = 1 + np.sinh(squeezing) ** 2 * shear
+        factor = turn / dephasing**power
+        slope = factor * (2 * cosh - power * sinh**2 * shear / dephasing)
+        return Response(cosh, sinh * factor, 2 * sinh, slope)
+
+    return response
