@@ -1,0 +1,77 @@
+"""The `circuit` section."""
+
+import math
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from qpg_cli.config.section import AnyCase, OneOrMany, Section
+from qpg_cli.errors import InputError
+from qpg_cli.optics import Floats
+from qpg_cli.optics.fock import MAX_KERR_SQUEEZING
+
+MAX_MODES = 2000
+MAX_SQUEEZING = 5.0
+
+
+class Bounds(Section):
+    squeezing: tuple[float, float] | None = None
+    beamsplitter: tuple[float, float] = (0, math.pi)
+
+    @model_validator(mode="after")
+    def _is_ordered(self) -> Self:
+        for key, bounds in self:
+            if bounds and bounds[0] > bounds[1]:
+                raise ValueError(
+                    f"circuit.bounds.{key} must be [lowest, highest]; got {list(bounds)}."
+                )
+        if self.squeezing and (self.squeezing[0] < 0 or self.squeezing[1] > MAX_SQUEEZING):
+            raise ValueError(
+                f"circuit.bounds.squeezing must lie within [0, {MAX_SQUEEZING:g}]; got "
+                f"{list(self.squeezing)}. It is the amplitude r, and r = 1 is 8.7 dB."
+            )
+        return self
+
+
+class CircuitConfig(Section):
+    ansatz: Annotated[Literal["pairs", "single"], AnyCase] = "pairs"
+    modes: int | None = Field(default=None, ge=1, le=MAX_MODES)
+    kappa: Annotated[tuple[Annotated[float, Field(ge=-1e3, le=1e3)], ...], OneOrMany] = (0.0,)
+    transmission: Annotated[tuple[Annotated[float, Field(ge=1e-6, le=1)], ...], OneOrMany] = (1.0,)
+    bounds: Bounds = Field(default_factory=Bounds)
+
+    @model_validator(mode="after")
+    def _can_be_sampled(self) -> Self:
+        if any(self.kappa) and self.squeezing_bounds()[1] > MAX_KERR_SQUEEZING:
+            raise ValueError(
+                f"With Kerr gates, squeezing is limited to r = {MAX_KERR_SQUEEZING:g}, but "
+                f"circuit.bounds.squeezing allows {self.squeezing_bounds()[1]:g}. "
+                "Lower the bound, or set circuit.kappa: 0."
+            )
+        return self
+
+    def squeezing_bounds(self) -> tuple[float, float]:
+        most = MAX_KERR_SQUEEZING if any(self.kappa) else MAX_SQUEEZING
+        return self.bounds.squeezing or (0.0, most)
+
+    def check_modes(self, assets: int) -> None:
+        if assets > MAX_MODES:
+            raise InputError(
+                f"The data has {assets} assets, and the limit is {MAX_MODES} modes. "
+                "Choose fewer with data.assets."
+            )
+        if self.modes not in (None, assets):
+            raise InputError(
+                f"circuit.modes is {self.modes}, but the data has {assets} assets and each takes "
+                "one mode. Remove circuit.modes, or change data.assets."
+            )
+
+    def per_mode(self, key: Literal["kappa", "transmission"], modes: int) -> Floats:
+        values = getattr(self, key)
+        if len(values) not in (1, modes):
+            raise InputError(
+                f"circuit.{key} has {len(values)} values, but the circuit has {modes} modes. "
+                "Give one value, or one a mode."
+            )
+        return np.full(modes, values, float)

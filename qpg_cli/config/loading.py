@@ -1,0 +1,85 @@
+"""From a CONFIG argument and `--set` options to validated settings."""
+
+from collections.abc import Sequence
+from copy import deepcopy
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from qpg_cli.config.schema import Config
+from qpg_cli.config.validation import validated
+from qpg_cli.config.yaml_text import parse, read_mapping, without_unset
+from qpg_cli.errors import InputError, did_you_mean
+from qpg_cli.resources import builtin_configs
+from qpg_cli.store.runs import CONFIG_FILE, RECORD_FILE, name_from_file
+
+
+def load_config(source: str | Path, overrides: Sequence[str] = ()) -> Config:
+    """Read a YAML file, a built-in config by name, or a data file or folder with default settings.
+
+    >>> load_config("smoke", ["sample.shots=1e3"]).sample.shots
+    1000
+    """
+    return validated(Config, with_overrides(raw_settings(source), overrides))
+
+
+def locate(source: str | Path) -> Path:
+    """The file or folder that a CONFIG argument means."""
+    path, builtins = Path(source).expanduser(), builtin_configs()
+    # A folder that happens to be called "demo" does not hide the built-in; "./demo" means it.
+    if str(source) in builtins and not path.is_file():
+        return builtins[str(source)]
+    if not str(source) or not path.exists():
+        raise InputError(
+            f"{str(source)!r} is not a file, a folder or a built-in config."
+            + (did_you_mean(str(source), builtins) or f" Built-in: {', '.join(builtins)}.")
+        )
+    return path
+
+
+def raw_settings(source: str | Path) -> dict[str, Any]:
+    """The settings as text, with a name, and `data.path` made independent of the file."""
+    path = locate(source)
+    if (path / RECORD_FILE).is_file() and (path / CONFIG_FILE).is_file():
+        path = path / CONFIG_FILE
+    if path.suffix.lower() not in (".yaml", ".yml"):
+        return {"name": name_from_file(path), "data": {"path": str(path)}}
+    settings = read_mapping(path)
+    settings["name"] = settings.get("name") or name_from_file(path)
+    data = settings.get("data")
+    if isinstance(data, dict) and isinstance(without_unset(data).get("path"), str):
+        data["path"] = str(path.parent / Path(data["path"]).expanduser())
+    return settings
+
+
+def split_override(override: str) -> tuple[str, Any]:
+    """The key and value of one `--set`. Lists and sections are YAML; anything else is as typed."""
+    key, equals, text = (part.strip() for part in override.partition("="))
+    if not equals or not all(key.split(".")):
+        raise InputError(f"--set takes key.path=value, as in sample.shots=1000; got {override!r}.")
+    if text.startswith(("[", "{", "'", '"')):
+        return key, parse(text, f"--set {key}")
+    return key, str(Path(text).expanduser()) if key == "data.path" and "~/" in text else text
+
+
+def with_overrides(settings: dict[str, Any], overrides: Sequence[str]) -> dict[str, Any]:
+    return with_values(settings, [split_override(override) for override in overrides])
+
+
+def with_values(settings: dict[str, Any], values: Sequence[tuple[str, Any]]) -> dict[str, Any]:
+    """A copy of the settings with each dotted key replaced."""
+    settings = deepcopy(settings)
+    for key, value in values:
+        *sections, leaf = key.split(".")
+        section = settings
+        for name in sections:
+            if not isinstance(section.get(name), dict):
+                section[name] = {}
+            section = section[name]
+        section[leaf] = value
+    return settings
+
+
+def to_yaml(settings: dict[str, Any]) -> str:
+    return yaml.safe_dump(settings, sort_keys=False, default_flow_style=None, allow_unicode=True)

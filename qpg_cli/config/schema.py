@@ -1,0 +1,22 @@
+"""A whole experiment's settings."""
+
+from pydantic import Field, field_validator
+
+from qpg_cli.config.circuit import CircuitConfig
+from qpg_cli.config.data import DataConfig
+from qpg_cli.config.evaluate import EvaluateConfig
+from qpg_cli.config.sample import SampleConfig
+from qpg_cli.config.section import Section
+from qpg_cli.config.train import TrainConfig
+from qpg_cli.store.runs import checked_name
+
+
+class Config(Section):
+    name: str
+    data: DataConfig = Field(default_factory=DataConfig)
+    circuit: CircuitConfig = Field(default_factory=CircuitConfig)
+    train: TrainConfig = Field(default_factory=TrainConfig)
+    sample: SampleConfig = Field(default_factory=SampleConfig)
+    evaluate: EvaluateConfig = Field(default_factory=EvaluateConfig)
+
+    _name_is_a_folder = field_validator("name")(checked_name)

@@ -1,0 +1,1 @@
+"""From Yahoo or a file to an aligned, checked `Dataset`."""
