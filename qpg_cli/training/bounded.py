@@ -1,0 +1,148 @@
+"""The best fit when the bounds or a singular target rule out the direct solution.
+
+The sources and the eigenvectors are optimised together, the latter as a matrix: mesh angles are
+too badly conditioned for this.
+"""
+
+import numpy as np
+
+from qpg_cli import progress
+from qpg_cli.optics import Floats
+from qpg_cli.optics.circuit import after_loss, correlation_of
+from qpg_cli.optics.sources import exact_response
+from qpg_cli.training.losses import MeanSquaredError, lossless_covariance_gradient
+from qpg_cli.training.problem import Problem
+from qpg_cli.training.spectrum import Design, Spectrum, supplied
+from qpg_cli.training.threads import threads_for
+
+_STEPS_PER_ROUND = 50
+_LEAST_GAIN_PER_ROUND = 1e-4
+_ROUNDING_MSE = 1e-26
+
+
+def default_steps(modes: int) -> int:
+    """A step costs O(N³), so wide circuits get fewer."""
+    return int(np.clip(1e10 / modes**3, _STEPS_PER_ROUND, 2000))
+
+
+def best_design(problem: Problem, spectrum: Spectrum, steps: int) -> tuple[Design, list[float]]:
+    """The design after at most `steps` L-BFGS-B steps, and MSE_full at every evaluation."""
+    from scipy.optimize import minimize  # late: an exact fit does not need it
+
+    chart = _Chart(problem, _clipped_start(problem, spectrum))
+    best = chart.mse(chart.origin)
+    trace = [best]
+
+    def scaled_objective(point: Floats) -> tuple[float, Floats]:
+        value, gradient = chart.mse_and_gradient(point)
+        trace.append(value)
+        return value / best, gradient / best
+
+    with threads_for(problem.modes), progress.task("Fitting within the bounds", steps) as advance:
+        for done in range(0, steps, _STEPS_PER_ROUND):
+            if best < _ROUNDING_MSE:
+                break
+            chart = _Chart(problem, chart.centre, np.sqrt(best) * problem.modes)
+            result = minimize(
+                scaled_objective,
+                chart.origin,
+                jac=True,
+                method="L-BFGS-B",
+                bounds=chart.bounds,
+                callback=lambda _: advance(1),
+                options={"maxiter": min(_STEPS_PER_ROUND, steps - done), "ftol": 0, "gtol": 0},
+            )
+            previous, best = best, chart.mse(result.x)
+            chart = _Chart(problem, chart.design(result.x))
+            if best > previous * (1 - _LEAST_GAIN_PER_ROUND):
+                break
+    return chart.centre, trace
+
+
+def _clipped_start(problem: Problem, spectrum: Spectrum) -> Design:
+    """Keep the target's eigenvectors and clip its spectrum to the bounds, at the best scale."""
+    most = problem.squeezing_bounds[1]
+    scales = np.exp(np.linspace(-np.log(problem.modes) - 1, 2 * most, 24))
+    charts = (_Chart(problem, spectrum.design(scale, most)) for scale in scales)
+    return min(charts, key=lambda chart: chart.mse(chart.origin)).centre
+
+
+class _Chart:
+    """Coordinates around a design: its squeezing, its alignments and a Cayley rotation.
+
+    Each is scaled so that a unit step moves the correlation matrix by about `unit`.
+    """
+
+    def __init__(self, problem: Problem, centre: Design, unit: float = 1.0) -> None:
+        self.centre, self._problem, self._layout = centre, problem, problem.layout
+        self._response = exact_response(problem.layout, problem.kappa)
+        self._loss = MeanSquaredError(problem.target)
+        self._upper = np.triu(np.ones((problem.modes, problem.modes), bool), 1)
+        moments = self._response(centre.squeezing)
+        reach = np.abs(moments.coherence)
+        values = supplied(self._layout, moments.variance, reach * centre.alignment)
+        gaps = np.abs(np.subtract.outer(values, values))[self._upper]
+        effect = np.concatenate([2 * moments.variance, reach, gaps]) / values.mean()
+        self._step = unit / (effect + 0.1)
+        self._start = np.concatenate([centre.squeezing, centre.alignment, np.zeros(len(gaps))])
+        self.origin = np.zeros(len(self._start))
+
+    def _limits(self) -> Floats:
+        limits = [self._problem.squeezing_bounds, (-1, 1), (-np.inf, np.inf)]
+        sources = self._layout.sources
+        return np.repeat(limits, [sources, sources, len(self._start) - 2 * sources], axis=0)
+
+    @property
+    def bounds(self) -> Floats:
+        return (self._limits() - self._start[:, None]) / self._step[:, None]
+
+    def _unpack(self, point: Floats) -> tuple[Design, Floats]:
+        sources, identity = self._layout.sources, np.eye(self._layout.modes)
+        squeezing, alignment, turns = np.split(
+            self._start + point * self._step, [sources, 2 * sources]
+        )
+        inverse: Floats = identity
+        vectors = self.centre.vectors
+        if turns.any():
+            generator = np.zeros_like(identity)
+            generator[self._upper] = turns / 2
+            inverse = np.linalg.inv(identity - generator + generator.T).astype(float, copy=False)
+            vectors = vectors @ (2 * inverse - identity)
+        squeezing = np.clip(squeezing, *self._problem.squeezing_bounds)
+        return Design(squeezing, np.clip(alignment, -1, 1), vectors), inverse
+
+    def design(self, point: Floats) -> Design:
+        return self._unpack(point)[0]
+
+    def _covariance(self, design: Design) -> tuple[Floats, Floats]:
+        moments = self._response(design.squeezing)
+        swing = np.abs(moments.coherence) * design.alignment
+        values = supplied(self._layout, moments.variance, swing)
+        lossless = (design.vectors * values) @ design.vectors.T
+        return after_loss(lossless, self._problem.transmission), values
+
+    def mse(self, point: Floats) -> float:
+        return self._loss.value(correlation_of(self._covariance(self.design(point))[0]))
+
+    def mse_and_gradient(self, point: Floats) -> tuple[float, Floats]:
+        layout = self._layout
+        design, inverse = self._unpack(point)
+        covariance, values = self._covariance(design)
+        correlation = correlation_of(covariance)
+        value, by_correlation = self._loss.value_and_gradient(correlation)
+        by_covariance = lossless_covariance_gradient(
+            by_correlation, covariance, correlation, self._problem.transmission
+        )
+        pulled = by_covariance @ design.vectors
+        by_value = np.vecdot(design.vectors.T, pulled.T)
+        by_turn = (self.centre.vectors @ inverse).T @ (2 * pulled * values) @ inverse.T
+        larger, smaller = by_value[layout.first] * layout.is_pair, by_value[layout.last]
+        moments = self._response(design.squeezing)
+        direction = np.exp(1j * np.angle(moments.coherence + 1e-300 * moments.coherence_slope))
+        swing_slope = (moments.coherence_slope / direction).real * design.alignment
+        gradient = [
+            (larger + smaller) * moments.variance_slope + (larger - smaller) * swing_slope,
+            (larger - smaller) * np.abs(moments.coherence),
+            (by_turn - by_turn.T)[self._upper],
+        ]
+        return value, np.concatenate(gradient) * self._step

@@ -1,0 +1,59 @@
+"""What every training method receives and returns."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from qpg_cli.optics import Floats
+from qpg_cli.optics.circuit import Circuit
+from qpg_cli.optics.sources import Layout
+
+EXACT_RESIDUAL = 1e-9
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """A target correlation matrix, and what is fixed about the circuit that must produce it."""
+
+    target: Floats
+    ansatz: str
+    kappa: Floats
+    transmission: Floats
+    squeezing_bounds: tuple[float, float]
+    angle_bounds: tuple[float, float] = (0.0, np.pi)
+
+    @property
+    def modes(self) -> int:
+        return len(self.target)
+
+    @cached_property
+    def layout(self) -> Layout:
+        return Layout.of(self.ansatz, self.modes)
+
+    def circuit(self, squeezing: Floats, phases: Floats, angles: Floats) -> Circuit:
+        return Circuit(self.ansatz, squeezing, phases, self.kappa, angles, self.transmission)
+
+
+@dataclass(frozen=True, eq=False)
+class Restart:
+    """One run of an optimiser. `trace` has a row per function evaluation: the loss and MSE_full."""
+
+    name: str
+    circuit: Circuit
+    trace: Floats
+    mse_full: float
+    status: str
+    stopped_by: str
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """The trained circuit. `details` are stored with the run, and `notes` are told to the user."""
+
+    circuit: Circuit
+    status: str
+    details: dict[str, Any] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    restarts: tuple[Restart, ...] = ()

@@ -1,0 +1,156 @@
+"""Which eigenvalues the sources can supply, and the least squeezing that supplies a target's.
+
+With c = cos(Φ + arg z), the *alignment*, a pair supplies v ± |z|·c and a single mode v − |z|·c.
+Eigenvalues are kept in mode order: a pair's larger one on its first mode.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from qpg_cli.optics import Floats
+from qpg_cli.optics.circuit import Circuit
+from qpg_cli.optics.mesh import decompose
+from qpg_cli.optics.sources import Layout, exact_response
+from qpg_cli.training.problem import Problem
+
+# A target that needs more is singular to working precision.
+_SEARCHED_SQUEEZING = 7.0
+_KERR_GRID_POINTS = 4096
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """A circuit in its eigenbasis: before loss, V = vectors·diag(eigenvalues)·vectorsᵀ."""
+
+    squeezing: Floats
+    alignment: Floats
+    vectors: Floats
+
+    def circuit(self, problem: Problem) -> Circuit:
+        """Realise it: a pair's modes get the columns (v₊ ± v₋)/√2, and the mesh is decomposed."""
+        layout = problem.layout
+        first, second = layout.first[layout.is_pair], layout.last[layout.is_pair]
+        matrix = self.vectors.copy()
+        matrix[:, first] = (self.vectors[:, first] + self.vectors[:, second]) / np.sqrt(2)
+        matrix[:, second] = (self.vectors[:, first] - self.vectors[:, second]) / np.sqrt(2)
+        angles, signs = decompose(matrix, problem.angle_bounds[0])
+        coherence = exact_response(layout, problem.kappa)(self.squeezing).coherence
+        summed = np.arccos(self.alignment) - np.angle(coherence)
+        phases = np.where(signs < 0, np.pi, 0.0)
+        phases[layout.first] += np.where(layout.is_pair, summed, summed / 2)
+        return problem.circuit(self.squeezing, phases % (2 * np.pi), angles)
+
+
+def supplied(layout: Layout, variance: Floats, swing: Floats) -> Floats:
+    """The eigenvalues, in mode order, of sources with variance v and swing |z|·c."""
+    eigenvalues = np.empty((*variance.shape[:-1], layout.modes))
+    eigenvalues[..., layout.first] = variance + swing
+    eigenvalues[..., layout.last] = variance - swing
+    return eigenvalues
+
+
+class Spectrum:
+    """The lossless covariances that give the target, one for each variance s of their diagonal.
+
+    With vacuum noise ν = (1−η)/η on a mode, that covariance is √(s+ν)·C·√(s+ν) − diag(ν).
+    """
+
+    def __init__(self, problem: Problem) -> None:
+        self._problem, self._layout = problem, problem.layout
+        self._noise = (1 - problem.transmission) / problem.transmission
+        self.is_uniform = bool(np.ptp(self._noise) == 0)
+        self._values, self._vectors = np.linalg.eigh(problem.target)
+        self._response = exact_response(self._layout, problem.kappa)
+        self._kerr_angles = self._layout.kerr_angles(problem.kappa)
+        self._rank = self._rank_of_each_mode()
+        self._kerr_singles = np.flatnonzero(~self._layout.is_pair & (self._kerr_angles != 0))
+        if len(self._kerr_singles):
+            lowest = problem.squeezing_bounds[0]
+            self._grid = np.linspace(lowest, max(lowest, 3.0), _KERR_GRID_POINTS)
+            moments = self._response(self._grid[:, None] + np.zeros(self._layout.sources))
+            reach = np.abs(moments.coherence)
+            self._narrowest = np.minimum.accumulate(moments.variance - reach).T
+            self._widest = np.maximum.accumulate(moments.variance + reach).T
+
+    def _rank_of_each_mode(self) -> np.ndarray:
+        """Pair the largest eigenvalue with the smallest, and so on inwards.
+
+        Kerr gates blur squeezing, so the weakest of them get the most demanding eigenvalues.
+        """
+        layout = self._layout
+        by_kerr = np.argsort(np.abs(np.sin(self._kerr_angles)).round(14), kind="stable")
+        pairs, singles = by_kerr[layout.is_pair[by_kerr]], by_kerr[~layout.is_pair[by_kerr]]
+        rank = np.empty(layout.modes, int)
+        rank[layout.last[pairs]] = np.arange(len(pairs))
+        rank[layout.first[pairs]] = layout.modes - 1 - np.arange(len(pairs))
+        rank[layout.first[singles]] = len(pairs) + np.arange(len(singles))
+        return rank
+
+    def _lossless(self, scale: float) -> Floats:
+        width = np.sqrt(scale + self._noise)
+        return self._problem.target * np.outer(width, width) - np.diag(self._noise)
+
+    def eigenvalues(self, scales: Floats) -> Floats:
+        """Shape (len(scales), N), in mode order."""
+        if self.is_uniform:
+            noise = self._noise[0]
+            return np.outer(scales + noise, self._values[self._rank]) - noise
+        return np.array([np.linalg.eigvalsh(self._lossless(s))[self._rank] for s in scales])
+
+    def _wanted(self, eigenvalues: Floats) -> tuple[Floats, Floats]:
+        """Each source's mean eigenvalue, and half the gap between its two."""
+        larger, smaller = eigenvalues[..., self._layout.first], eigenvalues[..., self._layout.last]
+        return (larger + smaller) / 2, (larger - smaller) / 2
+
+    def _squeezing_for(self, mean: Floats) -> Floats:
+        """The least r that can have this mean eigenvalue, or that comes nearest to it."""
+        squeezing = np.where(
+            self._layout.is_pair,
+            np.arccosh(np.maximum(mean, 1)) / 2,
+            np.abs(np.log(np.maximum(mean, 1e-300))) / 2,
+        )
+        for source in self._kerr_singles:
+            narrowest = self._narrowest[source]
+            wanted = np.maximum(mean[..., source], narrowest[-1])
+            index = np.maximum(
+                np.searchsorted(-narrowest, -wanted), np.searchsorted(self._widest[source], wanted)
+            )
+            squeezing[..., source] = self._grid.take(index, mode="clip")
+        return np.maximum(squeezing, self._problem.squeezing_bounds[0])
+
+    def nearest(self, eigenvalues: Floats, most_squeezing: float) -> tuple[Floats, Floats, Floats]:
+        """The squeezing and alignment nearest to the eigenvalues, and what they supply."""
+        mean, half_gap = self._wanted(eigenvalues)
+        squeezing = np.minimum(self._squeezing_for(mean), most_squeezing)
+        moments = self._response(squeezing)
+        reach = np.abs(moments.coherence)
+        swing = np.where(self._layout.is_pair, half_gap, moments.variance - mean)
+        swing = np.clip(swing, -reach, reach)
+        alignment = np.divide(swing, reach, out=np.ones_like(reach), where=reach > 0)
+        return squeezing, alignment, supplied(self._layout, moments.variance, swing)
+
+    def design(self, scale: float, most_squeezing: float) -> Design:
+        squeezing, alignment, _ = self.nearest(
+            self.eigenvalues(np.array([scale]))[0], most_squeezing
+        )
+        vectors = self._vectors if self.is_uniform else np.linalg.eigh(self._lossless(scale))[1]
+        return Design(squeezing, alignment, vectors[:, self._rank])
+
+    def exact_design(self) -> Design | None:
+        """The exact fit with the least squeezing over all scales, whatever the upper bound."""
+        modes = self._layout.modes
+        # Unequal loss costs a diagonalisation a scale.
+        points, rounds = (129, 5) if self.is_uniform or modes <= 50 else (17, 5)
+        low, high = -np.log(2 * modes), 2 * _SEARCHED_SQUEEZING
+        for _ in range(rounds):
+            scales = np.exp(logs := np.linspace(low, high, points))
+            eigenvalues = self.eigenvalues(scales)
+            squeezing, _, got = self.nearest(eigenvalues, _SEARCHED_SQUEEZING)
+            miss = np.abs(got - eigenvalues).max(axis=1) / eigenvalues.max(axis=1)
+            is_exact = miss < 1e-14
+            # The range of exact scales may be narrow, so with none in sight, follow the miss.
+            cost = np.where(is_exact, squeezing.max(axis=1), np.inf) if is_exact.any() else miss
+            best = int(cost.argmin())
+            low, high = logs[max(best - 1, 0)], logs[min(best + 1, points - 1)]
+        return self.design(scales[best], _SEARCHED_SQUEEZING) if is_exact[best] else None
