@@ -1,0 +1,1 @@
+"""Tables, figures and pages. The terminal and the HTML report show the same tables."""

@@ -1,0 +1,57 @@
+"""What a report is made of. All text here is plain; whatever shows it does the escaping."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+Cell = str | int | float | None
+
+
+@dataclass(frozen=True)
+class Table:
+    """With no `columns`, each row is a label and its value."""
+
+    title: str
+    columns: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+    caption: str = ""
+
+
+@dataclass(frozen=True)
+class Picture:
+    """A rendered figure. `name` is its file's stem."""
+
+    name: str
+    caption: str
+    png: bytes
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    paragraphs: Sequence[str] = ()
+    tables: Sequence[Table] = ()
+    pictures: Sequence[Picture] = ()
+
+
+def cell_text(cell: Cell) -> str:
+    """
+    >>> [cell_text(cell) for cell in (0.24513, 3.7e-10, 12345, 1234.56, None)]
+    ['0.245', '3.7e-10', '12,345', '1,235', '–']
+    """
+    if cell is None:
+        return "–"
+    if isinstance(cell, str):
+        return cell
+    if isinstance(cell, int) or 1000 <= abs(cell) < 1e9:
+        return f"{cell:,.0f}"
+    return f"{cell:.3g}" if cell == 0 or abs(cell) >= 1e-3 else f"{cell:.1e}"
+
+
+def one_line(text: str, longest: int | None = None) -> str:
+    """Users' text with control characters spelled out, cut to a length if one is given.
+
+    >>> print(one_line("a\\nb"), one_line("a long name", 6))
+    a\\nb a lon…
+    """
+    shown = "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
+    return shown if longest is None or len(shown) <= longest else shown[: longest - 1] + "…"

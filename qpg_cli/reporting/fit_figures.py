@@ -1,0 +1,79 @@
+"""Figures of a fit: correlation matrices, marginals and convergence."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from qpg_cli.optics import Floats
+from qpg_cli.reporting.canvas import DATA_COLOUR, MODEL_COLOUR, label, name_ticks, panels
+
+MOST_MARGINALS = 12
+_MOST_NUMBERED = 8
+_MOST_NAMED_TRACES = 12
+
+
+def draw_matrix(axes: Axes, matrix: Floats, assets: Sequence[str], limit: float, bar: str) -> None:
+    """A heat map from −limit to +limit, with a colour bar called `bar`."""
+    image = axes.imshow(matrix, cmap="RdBu_r", vmin=-limit, vmax=limit)
+    name_ticks(axes.xaxis, assets)
+    name_ticks(axes.yaxis, assets)
+    axes.figure.colorbar(image, cax=axes.inset_axes((1.04, 0, 0.05, 1)), label=bar)
+    if len(assets) <= _MOST_NUMBERED and limit >= 0.05:
+        for (row, column), value in np.ndenumerate(matrix):
+            colour = "white" if abs(value) > 0.6 * limit else "black"
+            axes.text(column, row, f"{value:z.2f}", ha="center", va="center", color=colour, size=8)
+
+
+def correlation_figure(target: Floats, generated: Floats, assets: Sequence[str]) -> Figure:
+    figure, axes = panels(3, (4.9, 3.8))
+    residual = target - generated
+    draw_matrix(axes[0], target, assets, 1, "correlation")
+    draw_matrix(axes[1], generated, assets, 1, "correlation")
+    # Rounding noise is left pale, so that an exact fit looks like one.
+    draw_matrix(axes[2], residual, assets, max(np.abs(residual).max(), 1e-9), "target − generated")
+    for panel, title in zip(axes, ("(a) Target", "(b) Generated", "(c) Residual"), strict=True):
+        panel.set_title(title)
+    return figure
+
+
+def spread_by_misfit(misfit: Sequence[float], most: int = MOST_MARGINALS) -> list[int]:
+    """All assets if they are few; otherwise some from the worst fitted to the best."""
+    if len(misfit) <= most:
+        return list(range(len(misfit)))
+    return np.argsort(misfit)[np.linspace(len(misfit) - 1, 0, most).round().astype(int)].tolist()
+
+
+def marginal_figure(
+    observed: Floats, generated: Floats, assets: Sequence[str], bins: int
+) -> Figure:
+    """Histograms of standardised values, shape (N, rows), on the bins that the TVD uses."""
+    figure, axes = panels(len(assets), (3.4, 2.5))
+    for panel, asset, data, model in zip(axes, assets, observed, generated, strict=True):
+        edges = np.histogram_bin_edges(np.concatenate([data, model]), bins)
+        heights = [np.histogram(values, edges, density=True)[0] for values in (data, model)]
+        panel.stairs(heights[0], edges, fill=True, color=DATA_COLOUR, label="data")
+        panel.stairs(heights[1], edges, color=MODEL_COLOUR, linewidth=1.4, label="circuit")
+        panel.set(title=label(asset), xlabel="standard deviations", ylabel="density")
+    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=2)
+    return figure
+
+
+def convergence_figure(traces: Mapping[str, Floats]) -> Figure:
+    figure, (axes,) = panels(1, (7.5, 3.8))
+    for index, (name, trace) in enumerate(traces.items()):
+        axes.semilogy(
+            np.arange(1, len(trace) + 1),
+            np.maximum(trace, 1e-34),
+            label=name,
+            linewidth=1.4 if index == 0 else 0.9,
+            color="black" if index == 0 else None,
+            marker="o" if len(trace) == 1 else None,
+        )
+    axes.set(xlabel="function evaluations", ylabel=r"MSE$_\mathrm{full}$")
+    axes.xaxis.get_major_locator().set_params(integer=True, min_n_ticks=1)  # type: ignore[call-arg]
+    axes.grid(alpha=0.3)
+    if len(traces) <= _MOST_NAMED_TRACES:
+        figure.legend(loc="outside right upper", fontsize=8)
+    return figure

@@ -1,0 +1,56 @@
+"""Tables of what was read and what was trained."""
+
+from typing import Any
+
+from qpg_cli.reporting.content import Cell, Table
+
+_NAMED_ASSETS = 24
+
+
+def data_table(data: dict[str, Any]) -> Table:
+    """From `Dataset.summary`."""
+    assets = data["assets"]
+    names = ", ".join(assets[:_NAMED_ASSETS]) + (", …" if len(assets) > _NAMED_ASSETS else "")
+    rows: list[tuple[str, Cell]] = [
+        ("Source", data["source"]),
+        ("Holds", data["kind"] + (f" ({data['field']})" if data["field"] else "")),
+        (f"Assets ({len(assets)})", names),
+    ]
+    if "start" in data:
+        rows.append(("Span", f"{data['start']} to {data['end']}"))
+    if "observations" in data:
+        unit = "observations" if data["kind"] == "values" else "log returns"
+        rows.append(("Rows kept", f"{data['rows']:,} ({data['observations']:,} {unit})"))
+        dropped = [f"{count:,}: {reason}" for reason, count in data["dropped"].items()]
+        rows.append(("Rows dropped", "; ".join(dropped) or "none"))
+    return Table("Data", (), rows)
+
+
+def fit_table(fit: dict[str, Any], metrics: dict[str, Any]) -> Table:
+    rows: list[tuple[str, Cell]] = [
+        ("Circuit", f"{fit['ansatz']}, {fit['modes']} modes"),
+        ("Method", fit["method"]),
+        ("Outcome", fit["status"]),
+        ("MSE_full", metrics["mse_full"]),
+        ("Largest residual", metrics["max_residual"]),
+    ]
+    if "sign_agreement" in metrics:
+        trivial = metrics["sign_agreement_always_positive"]
+        agreement = f"{metrics['sign_agreement']:.1%} ('always positive' scores {trivial:.1%})"
+        rows.append(("Sign agreement", agreement))
+    rows.append(("Largest squeezing", f"{metrics['squeezing_db']:.2f} dB"))
+    return Table("Fit", (), rows)
+
+
+def restarts_table(fit: dict[str, Any]) -> Table:
+    keys = ("name", "status", "mse_full", "evaluations", "stopped_by")
+    rows = [[restart[key] for key in keys] for restart in fit["restarts"]]
+    return Table("Restarts", ("Start", "Outcome", "MSE_full", "Evaluations", "Stopped by"), rows)
+
+
+def training_tables(record: dict[str, Any]) -> list[Table]:
+    """From a trained run's record."""
+    tables = [data_table(record["data"]), fit_table(record["fit"], record["metrics"])]
+    if record["fit"]["method"] == "lbfgs":
+        tables.append(restarts_table(record["fit"]))
+    return tables

@@ -1,0 +1,1 @@
+"""Each command as a plain function. They return their results and print nothing."""

@@ -1,0 +1,82 @@
+"""`qpg train`."""
+
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from qpg_cli import progress
+from qpg_cli.config.schema import Config
+from qpg_cli.datasets.dataset import Dataset
+from qpg_cli.datasets.loading import load_dataset
+from qpg_cli.evaluation.correlation import correlation_metrics
+from qpg_cli.model import Model
+from qpg_cli.optics import Floats
+from qpg_cli.reporting.summaries import training_tables
+from qpg_cli.store.runs import DEFAULT_RUNS_DIR, new_run
+from qpg_cli.store.trained import write_trained
+from qpg_cli.training.methods import fit_circuit, method_name
+from qpg_cli.training.problem import Fit
+from qpg_cli.workflows.outcome import Outcome
+from qpg_cli.workflows.references import ConfigLike, as_config
+
+
+def train(
+    config: ConfigLike,
+    overrides: Sequence[str] = (),
+    runs_dir: str | Path = DEFAULT_RUNS_DIR,
+    jobs: int = 1,
+) -> Outcome:
+    """Fit a circuit into a new run directory. `jobs` processes share the restarts."""
+    config = as_config(config, overrides)
+    started = time.perf_counter()
+    with progress.task("Reading the data"):
+        dataset = load_dataset(config.data)
+    read = time.perf_counter()
+    model, target, fit = fit_model(config, dataset, jobs)
+    timings = {"read_seconds": read - started, "fit_seconds": time.perf_counter() - read}
+    with new_run(Path(runs_dir), config.name, "train") as (directory, record):
+        record |= training_record(config, dataset, target, fit) | {"timings": timings}
+        with progress.task("Writing the run"):
+            write_trained(directory, config, dataset, model, target, fit.restarts)
+    summary = {"run": str(directory), **record["metrics"], "fit": record["fit"]}
+    return Outcome(summary | {"data": record["data"]}, training_tables(record), fit.notes)
+
+
+def fit_model(config: Config, dataset: Dataset, jobs: int = 1) -> tuple[Model, Floats, Fit]:
+    """The model, its target and how the fit went, in memory. Held-out rows play no part."""
+    config.circuit.check_modes(len(dataset.assets))
+    training, _ = dataset.split(config.data.holdout)
+    target = dataset.target(config.data.holdout)
+    with progress.task("Fitting the circuit"):
+        fit = fit_circuit(config, target, training, jobs)
+    return Model.matching(fit.circuit, dataset.assets, dataset.kind, training), target, fit
+
+
+def training_record(config: Config, dataset: Dataset, target: Floats, fit: Fit) -> dict[str, Any]:
+    """What `run.json` says about a training."""
+    restarts = [
+        {
+            "name": restart.name,
+            "status": restart.status,
+            "mse_full": restart.mse_full,
+            "evaluations": len(restart.trace),
+            "stopped_by": restart.stopped_by,
+        }
+        for restart in fit.restarts
+    ]
+    return {
+        "data": dataset.summary() | {"sha256": dataset.fingerprint()},
+        "seeds": {"train": list(config.train.seeds), "sample": config.sample.seed},
+        "fit": {
+            "ansatz": fit.circuit.ansatz,
+            "modes": fit.circuit.modes,
+            "method": method_name(config),
+            "status": fit.status,
+            **fit.details,
+            "notes": list(fit.notes),
+            "restarts": restarts,
+        },
+        "metrics": correlation_metrics(target, fit.circuit.correlation())
+        | {"squeezing_db": fit.circuit.squeezing_db},
+    }

@@ -1,0 +1,72 @@
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from qpg_cli.config.data import DataConfig
+from qpg_cli.datasets.loading import load_dataset
+from tests.support.markets import price_table
+
+PRICES = price_table()
+LOG_RETURNS = np.log(PRICES).diff().dropna()
+
+
+@pytest.mark.parametrize(
+    ("kind", "table"),
+    [
+        ("prices", PRICES),
+        ("returns", PRICES.pct_change().dropna()),
+        ("values", LOG_RETURNS),
+        ("correlation", LOG_RETURNS.corr()),
+    ],
+)
+def test_every_kind_gives_the_same_target_in_the_users_order(qpg, kind, table):
+    table.to_csv("table.csv")
+    run = qpg("run", "table.csv", "--json", settings=[f"data.kind={kind}", "data.assets=[C, A]"])
+    generated = pd.read_csv(Path(run.json["run"], "correlation_model.csv"), index_col=0)
+    assert list(generated) == list(generated.index) == ["C", "A"]
+    assert np.allclose(generated, LOG_RETURNS[["C", "A"]].corr(), 0, 1e-12)
+
+
+def test_weekend_rows_change_no_return(shared):
+    clean, raw = (
+        load_dataset(DataConfig(path=shared / "data" / file)).observations
+        for file in ("five.csv", "five_raw_with_weekends.csv")
+    )
+    assert clean.shape == (251, 5)
+    assert np.array_equal(clean, raw)
+
+
+@pytest.mark.parametrize(
+    ("table", "words"),
+    [
+        (PRICES.assign(B=5.0), ["'B'", "constant"]),
+        (PRICES.assign(B=PRICES.B.mask(PRICES.index == "2020-01-08", 0)), ["'B'", "2020-01-08"]),
+        (PRICES[:3], ["Too few rows"]),
+        (PRICES.set_axis(["A", "B", "A"], axis=1), ["'A'"]),
+    ],
+)
+def test_unusable_prices_are_refused(qpg, table, words):
+    table.to_csv("table.csv")
+    assert qpg("train", "table.csv").refused(*words)
+    assert not Path("runs").exists()
+
+
+@pytest.mark.parametrize(
+    ("matrix", "fault"),
+    [
+        ([[2, 0, 0], [0, 1, 0], [0, 0, 1]], "diagonal"),
+        ([[1, 0.5, 0], [0.4, 1, 0], [0, 0, 1]], "symmetric"),
+        ([[1, 1.5, 0], [1.5, 1, 0], [0, 0, 1]], "between -1 and 1"),
+        ([[1, 0.9, -0.9], [0.9, 1, 0.9], [-0.9, 0.9, 1]], "positive semidefinite"),
+    ],
+)
+def test_a_matrix_that_is_no_correlation_matrix_is_refused(qpg, matrix, fault):
+    pd.DataFrame(matrix, list("ABC"), list("ABC")).to_csv("matrix.csv")
+    assert qpg("train", "matrix.csv", settings=["data.kind=correlation"]).refused(fault)
+
+
+def test_too_many_modes_are_refused(qpg):
+    price_table(5, [f"S{n}" for n in range(2001)]).to_csv("wide.csv")
+    assert qpg("train", "wide.csv").refused("2001", "2000")
