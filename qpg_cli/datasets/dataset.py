@@ -2,11 +2,12 @@
 
 import hashlib
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
+from qpg_cli.datasets.spacing import is_long_gap
 from qpg_cli.errors import InputError
 from qpg_cli.optics import Floats
 from qpg_cli.optics.circuit import correlation_of
@@ -16,11 +17,12 @@ FEWEST_OBSERVATIONS = 3
 
 @dataclass(frozen=True)
 class Reading:
-    """Where the rows came from, and how many were dropped for each reason."""
+    """Where the rows came from, how many were dropped for each reason, and what was assumed."""
 
     source: str = ""
     column: str | None = None
     dropped: dict[str, int] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,15 +40,47 @@ class Dataset:
         return len(self.values)
 
     @cached_property
+    def _observed_rows(self) -> np.ndarray:
+        """The row on which each observation ends."""
+        if self.kind != "prices":
+            return np.arange(self.rows)
+        if self.dates is None:
+            return np.arange(1, self.rows)
+        return np.flatnonzero(~is_long_gap(self.dates)) + 1
+
+    @cached_property
     def observations(self) -> Floats | None:
-        """Log returns for prices and returns, values as they are, and None for a matrix."""
+        """Log returns for prices and returns, values as they are, and None for a matrix.
+
+        A change of price across a long gap is not one period's return, and is left out.
+        """
         # One memory order, so that sums round alike wherever the table came from.
         values = np.ascontiguousarray(self.values)
         if self.kind == "prices":
-            return np.diff(np.log(values), axis=0)
+            return np.diff(np.log(values), axis=0)[self._observed_rows - 1]
         if self.kind == "returns":
             return np.log1p(values)
         return values if self.kind == "values" else None
+
+    @property
+    def observation_dates(self) -> np.ndarray | None:
+        """The date of each observation; for a return, the date on which it ends."""
+        return None if self.dates is None else self.dates[self._observed_rows]
+
+    def window(self, start: int, stop: int) -> "Dataset":
+        """The rows behind `observations[start:stop]`, which must not be empty."""
+        observed = self._observed_rows[start:stop]
+        rows = slice(observed[0] - (self.kind == "prices"), observed[-1] + 1)
+        dates = None if self.dates is None else self.dates[rows]
+        reading = replace(self.reading, dropped={})
+        return Dataset(self.assets, dates, self.values[rows], self.kind, reading)
+
+    def gaps(self) -> list[tuple[str, str]]:
+        """The dates on either side of each long gap whose return is left out."""
+        if self.kind != "prices" or self.dates is None:
+            return []
+        steps = np.flatnonzero(is_long_gap(self.dates))
+        return [(str(self.dates[step]), str(self.dates[step + 1])) for step in steps]
 
     def split(self, holdout: float) -> tuple[Floats | None, Floats | None]:
         """The observations to train on, and the last `holdout` of them, if any."""
@@ -86,6 +120,8 @@ class Dataset:
             "rows": self.rows,
             **counts,
             "dropped": self.reading.dropped,
+            "gaps": [list(gap) for gap in self.gaps()],
+            "notes": list(self.reading.notes),
         }
 
 
