@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from qpg_cli.config.schema import Config
+from qpg_cli.datasets.dataset import check_observations
 from qpg_cli.evaluation.marginals import (
     distances,
     ks_p_values,
@@ -17,6 +19,8 @@ from qpg_cli.optics import Floats
 
 # Evaluation holds its samples in memory, and gains nothing from more.
 _MOST_VALUES = 2 * 10**7
+# With fewer, the distances would measure the samples' noise and not the circuit.
+_FEWEST_SHOTS = 10_000
 _REPLICA_VALUES = 2 * 10**6
 
 
@@ -29,18 +33,43 @@ class MarginalComparison:
     metrics: dict[str, Any]
 
 
+def generated_marginals(model: Model, shots: int, seed: int) -> Floats:
+    """Standard samples, in the form of `sorted_columns`."""
+    shots = max(_FEWEST_SHOTS, min(shots, _MOST_VALUES // len(model.assets)))
+    return sorted_columns(model.sample(shots, np.random.default_rng(seed), "standard"))
+
+
+def marginal_rows(model: Model, training: Floats, fraction: float) -> Floats:
+    rows = training[: int(len(training) * fraction + 1e-9)]
+    check_observations(rows, model.assets, "within evaluate.marginal_fraction")
+    return rows
+
+
+def mean_distances(observed: Floats, generated: Floats, bins: int) -> dict[str, float]:
+    """Between standardised rows and `generated_marginals`."""
+    found = distances(sorted_columns(observed), generated, bins)
+    return {"tvd_mean": float(found.tvd.mean()), "ks_mean": float(found.ks.mean())}
+
+
+def training_distances(model: Model, training: Floats, config: Config) -> dict[str, float]:
+    """The two means of `compare_marginals` alone, which is much quicker."""
+    rows = marginal_rows(model, training, config.evaluate.marginal_fraction)
+    generated = generated_marginals(model, config.sample.shots, config.sample.seed)
+    return mean_distances(standardised(rows), generated, config.evaluate.bins)
+
+
 def compare_marginals(
     model: Model, rows: Floats, shots: int, seed: int, bins: int
 ) -> MarginalComparison:
     """As in the paper, the rows are standardised by their own mean and standard deviation."""
-    rng = np.random.default_rng(seed)
-    shots = min(shots, _MOST_VALUES // len(model.assets))
+    observed = sorted_columns(standardised(rows))
+    generated = generated_marginals(model, shots, seed)
+    shots = generated.shape[1]
     repeats = int(np.clip(_REPLICA_VALUES // rows.size, 2, 50))
-    drawn = model.sample(shots + repeats * len(rows), rng, "standard")
-    observed, generated = sorted_columns(standardised(rows)), sorted_columns(drawn[:shots])
+    replicas = model.sample(repeats * len(rows), np.random.default_rng([seed, 1]), "standard")
     after = distances(observed, generated, bins)
     before = distances(observed, generated * model.raw_deviation[:, None], bins)
-    perfect = perfect_distances(drawn[shots:].reshape(repeats, *rows.shape), generated, bins)
+    perfect = perfect_distances(replicas.reshape(repeats, *rows.shape), generated, bins)
     columns = {
         "tvd": after.tvd,
         "ks": after.ks,

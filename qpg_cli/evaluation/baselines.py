@@ -1,0 +1,162 @@
+"""The classical models that a circuit is shown beside: a normal and a multivariate Student t."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import linalg, optimize, special
+
+from qpg_cli.optics import Floats
+
+# At 1 a t has no expected shortfall, and at 1,000 it is a normal.
+DEGREES_RANGE = (1.1, 1000.0)
+# Of a column's variance: with less left over after the other columns, it is their combination.
+_SINGULAR = 1e-12
+_LEAST_SHRINKAGE = 1e-6
+_COLLAPSED = 1e-5
+_NATS_TOLERANCE = 1e-8
+_MOST_STEPS = 200
+
+
+@dataclass(frozen=True, eq=False)
+class Elliptical:
+    """A multivariate t with scatter matrix `factor`·`factor`ᵀ; a normal if `degrees` is infinite.
+
+    `shrinkage` is 0 unless the rows were singular, in which case the likelihood has no maximum
+    and every correlation was multiplied by 1 − `shrinkage`.
+    """
+
+    location: Floats
+    factor: Floats
+    degrees: float = math.inf
+    shrinkage: float = 0.0
+    is_by_moments: bool = False
+
+    @property
+    def widths(self) -> Floats:
+        """Each column is `location` + width·(a standard t or normal)."""
+        return np.linalg.norm(self.factor, axis=1)
+
+    @property
+    def excess_kurtosis(self) -> float:
+        return 6 / (self.degrees - 4) if self.degrees > 4 else math.inf
+
+    def squared_distances(self, rows: Floats) -> Floats:
+        whitened = linalg.solve_triangular(self.factor, (rows - self.location).T, lower=True)
+        return np.einsum("ij,ij->j", whitened, whitened)
+
+    def log_density(self, rows: Floats) -> Floats:
+        """One value a row, for rows of shape (count, N)."""
+        radial = radial_log_density(self.squared_distances(rows), self.degrees, len(self.factor))
+        return radial - np.log(self.factor.diagonal()).sum()
+
+    def deviations(self, shots: int, rng: np.random.Generator) -> Floats:
+        """Samples less `location`, shape (shots, N). Their mirror images are as likely."""
+        drawn = rng.standard_normal((shots, len(self.factor))) @ self.factor.T
+        if math.isfinite(self.degrees):
+            drawn *= np.sqrt(self.degrees / rng.chisquare(self.degrees, (shots, 1)))
+        return drawn
+
+    def sample(self, shots: int, rng: np.random.Generator) -> Floats:
+        return self.location + self.deviations(shots, rng)
+
+    def standard_quantiles(self, probabilities: Floats) -> Floats:
+        if math.isinf(self.degrees):
+            return special.ndtri(probabilities)
+        return special.stdtrit(self.degrees, probabilities)
+
+
+def radial_log_density(squared_distances: Floats, degrees: float, columns: int) -> Floats:
+    """The log density of a t or a normal whose scatter matrix is the identity."""
+    if math.isinf(degrees):
+        return -(squared_distances + columns * math.log(2 * math.pi)) / 2
+    power = (degrees + columns) / 2
+    constant = math.lgamma(power) - math.lgamma(degrees / 2)
+    constant -= columns / 2 * math.log(degrees * math.pi)
+    return constant - power * np.log1p(squared_distances / degrees)
+
+
+def fit_normal(rows: Floats) -> Elliptical:
+    """The rows' mean and sample covariance, which is what an exact Gaussian circuit has too."""
+    mean = rows.mean(axis=0)
+    centred = rows - mean
+    covariance = centred.T @ centred / (len(rows) - 1)
+    factor = _factor(covariance) if len(rows) > rows.shape[1] else None
+    if factor is not None:
+        return Elliptical(mean, factor)
+    shrinkage = _shrinkage(centred)
+    shrunk = (1 - shrinkage) * covariance + shrinkage * np.diag(covariance.diagonal())
+    return Elliptical(mean, np.linalg.cholesky(shrunk), shrinkage=shrinkage)
+
+
+def fit_student(rows: Floats) -> Elliptical:
+    """By maximum likelihood. Where that has no maximum, by the covariance and the kurtosis."""
+    normal = fit_normal(rows)
+    if not normal.shrinkage and (likeliest := _likeliest_student(rows, normal)):
+        return likeliest
+    kurtosis = np.mean(((rows - normal.location) / rows.std(axis=0)) ** 4) - 3
+    degrees = 4 + 6 / max(float(kurtosis), 6 / (DEGREES_RANGE[1] - 4))
+    factor = normal.factor * math.sqrt(1 - 2 / degrees)
+    return Elliptical(normal.location, factor, degrees, normal.shrinkage, is_by_moments=True)
+
+
+def _likeliest_student(rows: Floats, normal: Elliptical) -> Elliptical | None:
+    """By turns, the tail and the reweighted moments. None if it collapses onto rows that tie."""
+    shape, best, best_score = normal, None, -math.inf
+    for _ in range(_MOST_STEPS):
+        distances = shape.squared_distances(rows)
+        degrees, width, radial = _best_tail(distances, rows.shape[1])
+        score = radial - np.log(shape.factor.diagonal()).sum()
+        if score < best_score + _NATS_TOLERANCE:
+            break
+        best, best_score = Elliptical(shape.location, shape.factor * width, degrees), score
+        weights = 1 / (degrees + distances / width**2)
+        weights /= weights.sum()
+        location = weights @ rows
+        weighted = (rows - location) * np.sqrt(weights)[:, None]
+        factor = _factor(weighted.T @ weighted)
+        if factor is None or (factor.diagonal() < _COLLAPSED * normal.factor.diagonal()).any():
+            return None
+        shape = Elliptical(location, factor)
+    return best
+
+
+def _best_tail(distances: Floats, columns: int) -> tuple[float, float, float]:
+    """The degrees and overall width that suit these squared distances, and the mean log density."""
+
+    def cost(logs: Floats) -> tuple[float, Floats]:
+        degrees, variance = np.exp(logs)
+        ratios = distances / (variance * degrees)
+        pull = (degrees + columns) * np.mean(ratios / (1 + ratios)) - columns
+        slope = special.digamma((degrees + columns) / 2) - special.digamma(degrees / 2)
+        slope = degrees * (slope - np.log1p(ratios).mean()) + pull
+        score = radial_log_density(distances / variance, degrees, columns).mean()
+        return columns * logs[1] / 2 - score, -np.array([slope, pull]) / 2
+
+    found = optimize.minimize(
+        cost,
+        np.log([6, distances.mean() / columns]),
+        jac=True,
+        method="L-BFGS-B",
+        bounds=[np.log(DEGREES_RANGE), (-12, 3)],
+        options={"ftol": 1e-14, "gtol": 1e-8},
+    )
+    return math.exp(found.x[0]), math.exp(found.x[1] / 2), -found.fun
+
+
+def _factor(covariance: Floats) -> Floats | None:
+    """None where the covariance is singular."""
+    try:
+        factor = np.linalg.cholesky(covariance)
+    except np.linalg.LinAlgError:
+        return None
+    return factor if (factor.diagonal() ** 2 > _SINGULAR * covariance.diagonal()).all() else None
+
+
+def _shrinkage(centred: Floats) -> float:
+    """Ledoit and Wolf's: the sampling variance of the correlations, over their sum of squares."""
+    standard = centred / centred.std(axis=0)
+    squares = standard**2
+    signal = np.sum((standard.T @ standard / len(centred)) ** 2) - centred.shape[1]
+    products = np.mean(squares.sum(axis=1) ** 2 - (squares**2).sum(axis=1))
+    return float(np.clip((products - signal) / len(centred) / signal, _LEAST_SHRINKAGE, 1))
