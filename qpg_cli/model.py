@@ -9,6 +9,7 @@ import numpy as np
 from qpg_cli.errors import InputError
 from qpg_cli.optics import Floats
 from qpg_cli.optics.circuit import Circuit
+from qpg_cli.optics.density import log_density
 from qpg_cli.optics.homodyne import Sampler
 
 UNITS = ("data", "simple", "standard", "raw")
@@ -46,6 +47,12 @@ class Model:
     def raw_deviation(self) -> Floats:
         """Each output's standard deviation before the affine map."""
         return np.sqrt(self.circuit.covariance().diagonal())
+
+    def log_density(self, rows: Floats) -> Floats:
+        """The exact log density of each row, in data units. Raises NoExactForm if there is none."""
+        return (
+            log_density(self.circuit, (rows - self.shift) / self.scale) - np.log(self.scale).sum()
+        )
 
     def sample(self, shots: int, rng: np.random.Generator, units: str = "data") -> Floats:
         """Samples of shape (shots, N)."""

@@ -35,15 +35,16 @@ class Bounds(Section):
 
 
 class CircuitConfig(Section):
-    ansatz: Annotated[Literal["pairs", "single"], AnyCase] = "pairs"
+    ansatz: Annotated[Literal["pairs", "single", "tails"], AnyCase] = "pairs"
     modes: int | None = Field(default=None, ge=1, le=MAX_MODES)
-    kappa: Annotated[tuple[Annotated[float, Field(ge=-1e3, le=1e3)], ...], OneOrMany] = (0.0,)
+    # Left out, it is 0 for pairs and single, and tails learns it.
+    kappa: Annotated[tuple[Annotated[float, Field(ge=-1e3, le=1e3)], ...], OneOrMany] | None = None
     transmission: Annotated[tuple[Annotated[float, Field(ge=1e-6, le=1)], ...], OneOrMany] = (1.0,)
     bounds: Bounds = Field(default_factory=Bounds)
 
     @model_validator(mode="after")
     def _can_be_sampled(self) -> Self:
-        if any(self.kappa) and self.squeezing_bounds()[1] > MAX_KERR_SQUEEZING:
+        if any(self.kappa or ()) and self.squeezing_bounds()[1] > MAX_KERR_SQUEEZING:
             raise ValueError(
                 f"With Kerr gates, squeezing is limited to r = {MAX_KERR_SQUEEZING:g}, but "
                 f"circuit.bounds.squeezing allows {self.squeezing_bounds()[1]:g}. "
@@ -52,7 +53,7 @@ class CircuitConfig(Section):
         return self
 
     def squeezing_bounds(self) -> tuple[float, float]:
-        most = MAX_KERR_SQUEEZING if any(self.kappa) else MAX_SQUEEZING
+        most = MAX_KERR_SQUEEZING if any(self.kappa or ()) else MAX_SQUEEZING
         return self.bounds.squeezing or (0.0, most)
 
     def check_modes(self, assets: int) -> None:
@@ -68,7 +69,7 @@ class CircuitConfig(Section):
             )
 
     def per_mode(self, key: Literal["kappa", "transmission"], modes: int) -> Floats:
-        values = getattr(self, key)
+        values = getattr(self, key) or (0.0,)
         if len(values) not in (1, modes):
             raise InputError(
                 f"circuit.{key} has {len(values)} values, but the circuit has {modes} modes. "

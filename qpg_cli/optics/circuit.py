@@ -8,7 +8,7 @@ import numpy as np
 
 from qpg_cli.optics import DB_PER_UNIT_SQUEEZING, Complexes, Floats
 from qpg_cli.optics.mesh import mesh_matrix
-from qpg_cli.optics.sources import Layout, exact_response
+from qpg_cli.optics.sources import Layout, ResponseOfSqueezing, exact_response
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,18 +85,21 @@ class Circuit:
         stretched = np.exp(-self.stretch.squeezing)[:, None] * matrix
         return mesh_matrix(self.stretch.angles, self.modes) @ stretched
 
-    def source_covariance(self) -> Floats:
-        """B, shape (N, N): the covariance of the positions that enter the mesh."""
+    def source_covariance(self, response: ResponseOfSqueezing | None = None) -> Floats:
+        """B, shape (N, N): the covariance of the positions that enter the mesh.
+
+        `response` stands in for the Kerr gates' closed form.
+        """
         layout = self.layout
-        moments = exact_response(layout, self.kappa)(self.squeezing)
+        moments = (response or exact_response(layout, self.kappa))(self.squeezing)
         coherence = moments.coherence * np.exp(1j * layout.summed(self.phases))
         for ancilla in self.ancillas:
             coherence = coherence * ancilla.mean_turn(layout.summed(ancilla.cross_kerr))
         return layout.covariance(moments.variance, coherence.real)
 
-    def covariance(self) -> Floats:
+    def covariance(self, response: ResponseOfSqueezing | None = None) -> Floats:
         """V, shape (N, N): the exact covariance of the homodyne samples. Their mean is zero."""
-        lossless = self.linear_map @ self.source_covariance() @ self.linear_map.T
+        lossless = self.linear_map @ self.source_covariance(response) @ self.linear_map.T
         return after_loss((lossless + lossless.T) / 2, self.transmission)
 
     def correlation(self) -> Floats:

@@ -6,6 +6,7 @@ import numpy as np
 
 from qpg_cli.optics import Floats
 from qpg_cli.optics.circuit import Circuit
+from qpg_cli.optics.driven_sources import DrivenSources
 from qpg_cli.optics.kerr_tables import PairTable, SingleTable
 
 _BLOCK_VALUES = 2**21
@@ -23,7 +24,8 @@ class Sampler:
     def __init__(self, circuit: Circuit, scale: Floats | float = 1.0) -> None:
         self._circuit = circuit
         self._tables: dict[int, PairTable | SingleTable] = {}
-        self._block_values = _BLOCK_VALUES
+        self._driven = DrivenSources(circuit) if circuit.ancillas else None
+        self._block_values = _LARGE_BLOCK_VALUES if self._driven else _BLOCK_VALUES
         gain = np.broadcast_to(scale, circuit.modes)
         if circuit.is_gaussian:
             self._mixing = np.linalg.cholesky(circuit.covariance()).T * gain
@@ -60,6 +62,8 @@ class Sampler:
             out += rng.standard_normal(out.shape) * self._noise
 
     def _source_positions(self, shots: int, rng: np.random.Generator) -> Floats:
+        if self._driven:
+            return self._driven.draw(shots, rng)
         positions = np.empty((self._circuit.modes, shots))
         for source, modes in enumerate(self._circuit.layout.source_modes()):
             self._table(source).fill(positions[modes[0] : modes[-1] + 1], rng)

@@ -20,13 +20,17 @@ def problem_for(config: Config, target: Floats) -> Problem:
 
 
 def method_name(config: Config) -> str:
-    return config.train.method
+    return "likelihood" if config.circuit.ansatz == "tails" else config.train.method
 
 
 def fit_circuit(config: Config, target: Floats, observations: Floats | None, jobs: int = 1) -> Fit:
     """`observations` are the training rows behind the target, where there are any."""
     problem = problem_for(config, target)
     # Each method is imported late, so that a run pays only for its own.
+    if config.circuit.ansatz == "tails":
+        from qpg_cli.training.tails.fit import fit_tails
+
+        return _noting_unused(fit_tails(problem, observations), config)
     if config.train.method == "lbfgs":
         from qpg_cli.training.lbfgs import minimise
 

@@ -1,0 +1,60 @@
+"""Homodyne outcomes of single-mode sources whose phases the ancillas drive.
+
+Shots are grouped by the ancillas' photon numbers. Each group takes its counts in the cells of
+every source's table from one multinomial draw, and is then shuffled.
+"""
+
+import numpy as np
+
+from qpg_cli.optics import Floats
+from qpg_cli.optics.ancillas import phases_given
+from qpg_cli.optics.circuit import Circuit
+from qpg_cli.optics.fock import amplitudes, hermite_functions, term_count
+from qpg_cli.optics.kerr_tables import grid
+
+_CELLS_PER_WIDTH = 5
+
+
+class DrivenSources:
+    def __init__(self, circuit: Circuit) -> None:
+        self._circuit = circuit
+        strongest = circuit.squeezing.max()
+        centres, self._width = grid(strongest, _CELLS_PER_WIDTH)
+        self._centres = centres[len(centres) // 2 :]
+        self._terms = term_count(strongest)
+        self._basis = hermite_functions(2 * self._terms - 1, self._centres)[::2].copy()
+
+    def draw(self, shots: int, rng: np.random.Generator) -> Floats:
+        """Positions of shape (N, shots)."""
+        circuit = self._circuit
+        photons = [rng.geometric(1 - ancilla.ratio, shots) - 1 for ancilla in circuit.ancillas]
+        extent = [column.max() + 1 for column in photons]
+        keys = np.ravel_multi_index(photons, extent)
+        distinct, counts = np.unique(keys, return_counts=True)
+        phases = phases_given(circuit, np.column_stack(np.unravel_index(distinct, extent)))
+        grouped = np.empty((circuit.modes, shots))
+        centres = np.tile(self._centres, len(counts))
+        for mode, row in enumerate(grouped):
+            row[:] = centres.repeat(
+                rng.multinomial(counts, self._cells(mode, phases[mode])).ravel()
+            )
+            # Two uniforms make the density piecewise linear between the cell centres.
+            row += (rng.random(shots) - rng.random(shots)) * self._width
+            np.copysign(row, rng.random(shots) - 0.5, out=row)
+        for group in np.split(grouped, counts.cumsum()[:-1], axis=1):
+            rng.permuted(group, axis=1, out=group)
+        return grouped.take(np.argsort(np.argsort(keys, kind="stable")), axis=1)
+
+    def _cells(self, mode: int, phases: Floats) -> Floats:
+        """Probabilities of |y|, shape (levels, cells): p − p″·width²/12 undoes the spreading."""
+        circuit = self._circuit
+        angle = circuit.layout.kerr_angles(circuit.kappa)[mode]
+        weights = amplitudes(False, circuit.squeezing[mode], phases, angle, self._terms)
+        parts = np.concatenate([weights.real, weights.imag]) @ self._basis
+        density = parts[: len(phases)] ** 2 + parts[len(phases) :] ** 2
+        cells = 14 * density
+        cells[:, 0] -= density[:, 0]
+        cells[:, 1:] -= density[:, :-1]
+        cells[:, :-1] -= density[:, 1:]
+        np.maximum(cells, 0, out=cells)
+        return cells / cells.sum(axis=1, keepdims=True)
