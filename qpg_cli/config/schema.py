@@ -7,6 +7,7 @@ from qpg_cli.config.data import DataConfig
 from qpg_cli.config.evaluate import EvaluateConfig
 from qpg_cli.config.sample import SampleConfig
 from qpg_cli.config.section import Section
+from qpg_cli.config.sweep import SweepConfig
 from qpg_cli.config.train import TrainConfig
 from qpg_cli.store.runs import checked_name
 
@@ -18,5 +19,6 @@ class Config(Section):
     train: TrainConfig = Field(default_factory=TrainConfig)
     sample: SampleConfig = Field(default_factory=SampleConfig)
     evaluate: EvaluateConfig = Field(default_factory=EvaluateConfig)
+    sweep: SweepConfig | None = None
 
     _name_is_a_folder = field_validator("name")(checked_name)

@@ -2,21 +2,25 @@
 
 import hashlib
 import json
+import os
 import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from qpg_cli import __version__
 from qpg_cli.errors import InputError
-from qpg_cli.store.files import write_json
+from qpg_cli.store.files import flush, flush_tree, write_json
+from qpg_cli.store.locks import held
 
 FORMAT_VERSION = 1
 RECORD_FILE = "run.json"
 CONFIG_FILE = "config.yaml"
+CELLS_FOLDER = "cells"
 DEFAULT_RUNS_DIR = Path("runs")
 VERSION = re.compile(r"v(\d{3,})")
 
@@ -61,34 +65,82 @@ def claim_version(runs_dir: Path, name: str) -> Path:
             return directory
 
 
-@contextmanager
-def new_run(runs_dir: Path, name: str, command: str) -> Iterator[tuple[Path, dict[str, Any]]]:
-    """A new run directory and its record, which the block adds to.
-
-    The status becomes `complete` only after the block has written everything else.
-    """
+@cache
+def package_versions() -> dict[str, str]:
     from importlib.metadata import version
 
-    directory = claim_version(runs_dir, name)
-    record: dict[str, Any] = {
+    return {"qpg": __version__} | {name: version(name) for name in _RECORDED_PACKAGES}
+
+
+def new_record(command: str) -> dict[str, Any]:
+    return {
         "format_version": FORMAT_VERSION,
         "status": "running",
         "command": command,
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
-        "versions": {"qpg": __version__} | {name: version(name) for name in _RECORDED_PACKAGES},
+        "versions": dict(package_versions()),
     }
+
+
+@contextmanager
+def new_run(runs_dir: Path, name: str, command: str) -> Iterator[tuple[Path, dict[str, Any]]]:
+    """A new run directory and its record, which the block adds to."""
+    record = new_record(command)
+    directory = claim_version(runs_dir, name)
     try:
-        write_json(directory / RECORD_FILE, record)
-        yield directory, record
-        write_json(directory / RECORD_FILE, record | {"status": "complete"})
+        with held(directory), recording(directory, record):
+            yield directory, record
     except InputError:
         shutil.rmtree(directory, ignore_errors=True)  # refused, so there is nothing to keep
         raise
+
+
+@contextmanager
+def recording(directory: Path, record: dict[str, Any]) -> Iterator[None]:
+    """Keep `run.json` true to the block's work.
+
+    The status becomes `complete`, unless the block has set another, only after everything else
+    is on the disk.
+    """
+    path = directory / RECORD_FILE
+    try:
+        write_json(path, record, durable=True)
+        yield
+        flush_tree(directory)
+        status = "complete" if record["status"] == "running" else record["status"]
+        write_json(path, record | {"status": status, "files": file_sizes(directory)}, durable=True)
+        flush(directory.parent)
     except BaseException as error:
         status = "interrupted" if isinstance(error, KeyboardInterrupt) else "failed"
         with suppress(OSError):
-            write_json(directory / RECORD_FILE, record | {"status": status})
+            write_json(path, record | {"status": status})
         raise
+
+
+def file_sizes(directory: Path) -> dict[str, int]:
+    """Bytes by relative path, to find damage by. A run inside this one keeps its own account."""
+    sizes = {}
+    for folder, subfolders, files in os.walk(directory):
+        inside = Path(folder).relative_to(directory)
+        if inside.parts and RECORD_FILE in files:
+            subfolders.clear()
+            continue
+        for name in files:
+            if name != RECORD_FILE and not name.startswith("."):
+                sizes[(inside / name).as_posix()] = Path(folder, name).stat().st_size
+    return dict(sorted(sizes.items()))
+
+
+def damage(directory: Path, record: dict[str, Any]) -> str | None:
+    """What is wrong with the first file that is not as the finished run left it."""
+    for file, size in record.get("files", {}).items():
+        try:
+            found = os.stat(f"{directory}/{file}").st_size  # noqa: PTH116  # Path is 4 times slower
+        except OSError:
+            return f"{file} is missing"
+        if found != size:
+            return f"{file} has {found:,} bytes, and had {size:,}" if found else f"{file} is empty"
+    return None
 
 
 @contextmanager

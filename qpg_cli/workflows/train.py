@@ -20,6 +20,8 @@ from qpg_cli.training.problem import Fit
 from qpg_cli.workflows.outcome import Outcome
 from qpg_cli.workflows.references import ConfigLike, as_config
 
+_UNUSED_SWEEP = "The sweep section was unused: this is one training. 'qpg sweep' runs its cells."
+
 
 def train(
     config: ConfigLike,
@@ -29,6 +31,8 @@ def train(
 ) -> Outcome:
     """Fit a circuit into a new run directory. `jobs` processes share the restarts."""
     config = as_config(config, overrides)
+    unused = [_UNUSED_SWEEP] if config.sweep else []
+    config = config.model_copy(update={"sweep": None})
     started = time.perf_counter()
     with progress.task("Reading the data"):
         dataset = load_dataset(config.data)
@@ -40,7 +44,8 @@ def train(
         with progress.task("Writing the run"):
             write_trained(directory, config, dataset, model, target, fit.restarts)
     summary = {"run": str(directory), **record["metrics"], "fit": record["fit"]}
-    return Outcome(summary | {"data": record["data"]}, training_tables(record), fit.notes)
+    notes = [*fit.notes, *unused]
+    return Outcome(summary | {"data": record["data"]}, training_tables(record), notes)
 
 
 def fit_model(config: Config, dataset: Dataset, jobs: int = 1) -> tuple[Model, Floats, Fit]:
