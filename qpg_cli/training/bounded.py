@@ -4,6 +4,9 @@ The sources and the eigenvectors are optimised together, the latter as a matrix:
 too badly conditioned for this.
 """
 
+from functools import partial
+from itertools import cycle, islice
+
 import numpy as np
 
 from qpg_cli import progress
@@ -16,7 +19,9 @@ from qpg_cli.training.spectrum import Design, Spectrum, supplied
 from qpg_cli.training.threads import threads_for
 
 _STEPS_PER_ROUND = 50
+_STEPS_PER_TRIAL = 160
 _LEAST_GAIN_PER_ROUND = 1e-4
+_NEGLIGIBLE_MSE = 1e-10
 _ROUNDING_MSE = 1e-26
 
 
@@ -26,11 +31,46 @@ def default_steps(modes: int) -> int:
 
 
 def best_design(problem: Problem, spectrum: Spectrum, steps: int) -> tuple[Design, list[float]]:
-    """The design after at most `steps` L-BFGS-B steps, and MSE_full at every evaluation."""
-    from scipy.optimize import minimize  # late: an exact fit does not need it
+    """The design after at most `steps` L-BFGS-B steps, and MSE_full at every evaluation.
 
-    chart = _Chart(problem, _clipped_start(problem, spectrum))
-    best = chart.mse(chart.origin)
+    Pairs have local optima, so where `steps` is ample, several starts get a trial round first.
+    """
+    trials = steps // _STEPS_PER_TRIAL if problem.layout.pairs else 0
+    total = steps + trials * _STEPS_PER_ROUND
+    # No fit of a singular target is exact, so there the last digits are not worth their cost.
+    negligible = _NEGLIGIBLE_MSE if spectrum.is_singular else 0
+    with threads_for(problem.modes), progress.task("Fitting within the bounds", total) as advance:
+        starts = _starts(problem, spectrum, trials)
+        trial_steps = _STEPS_PER_ROUND if trials else 0
+        tried = (_descend(problem, start, trial_steps, advance, negligible) for start in starts)
+        design, trace = min(tried, key=lambda trial: trial[1][-1])
+        design, more = _descend(problem, design, steps, advance, negligible)
+    return design, trace + more[1:]
+
+
+def _starts(problem: Problem, spectrum: Spectrum, trials: int) -> list[Design]:
+    """The target's eigenvectors with its spectrum clipped to the bounds: the best scale for each
+    arrangement, then seeded random sources on those eigenvectors."""
+    lowest, most = problem.squeezing_bounds
+    scales = np.exp(np.linspace(-np.log(problem.modes) - 1, 2 * most, 24))
+    starts = [
+        min((arranged.design(scale, most) for scale in scales), key=partial(_mse, problem))
+        for arranged in (spectrum.rearrangements() if trials else [spectrum])
+    ]
+    rng = np.random.default_rng(0)
+    for start in list(islice(cycle(starts), max(trials - len(starts), 0))):
+        squeezing = rng.uniform(lowest, most, len(start.squeezing))
+        starts.append(Design(squeezing, start.alignment, start.vectors))
+    return starts
+
+
+def _descend(
+    problem: Problem, design: Design, steps: int, advance: progress.Advance, negligible: float
+) -> tuple[Design, list[float]]:
+    """Rounds of L-BFGS-B, each in fresh coordinates. The trace ends with the design's MSE_full."""
+    from scipy.optimize import Bounds, minimize  # late: an exact fit does not need it
+
+    best = _mse(problem, design)
     trace = [best]
 
     def scaled_objective(point: Floats) -> tuple[float, Floats]:
@@ -38,33 +78,43 @@ def best_design(problem: Problem, spectrum: Spectrum, steps: int) -> tuple[Desig
         trace.append(value)
         return value / best, gradient / best
 
-    with threads_for(problem.modes), progress.task("Fitting within the bounds", steps) as advance:
-        for done in range(0, steps, _STEPS_PER_ROUND):
-            if best < _ROUNDING_MSE:
-                break
-            chart = _Chart(problem, chart.centre, np.sqrt(best) * problem.modes)
-            result = minimize(
-                scaled_objective,
-                chart.origin,
-                jac=True,
-                method="L-BFGS-B",
-                bounds=chart.bounds,
-                callback=lambda _: advance(1),
-                options={"maxiter": min(_STEPS_PER_ROUND, steps - done), "ftol": 0, "gtol": 0},
-            )
-            previous, best = best, chart.mse(result.x)
-            chart = _Chart(problem, chart.design(result.x))
-            if best > previous * (1 - _LEAST_GAIN_PER_ROUND):
-                break
-    return chart.centre, trace
+    for done in range(0, steps, _STEPS_PER_ROUND):
+        if best < _ROUNDING_MSE:
+            break
+        least_gain = max(_LEAST_GAIN_PER_ROUND, negligible / best)
+        chart = _Chart(problem, design, np.sqrt(best) * problem.modes)
+        result = minimize(
+            scaled_objective,
+            chart.origin,
+            jac=True,
+            method="L-BFGS-B",
+            bounds=Bounds(*chart.bounds.T),
+            callback=lambda _: advance(1),
+            options={
+                "maxiter": min(_STEPS_PER_ROUND, steps - done),
+                "ftol": least_gain / _STEPS_PER_ROUND / 10,
+                "gtol": 0,
+            },
+        )
+        design = chart.design(result.x)
+        previous, best = best, _mse(problem, design)
+        trace.append(best)
+        if best > previous * (1 - least_gain):
+            break
+    return design, trace
 
 
-def _clipped_start(problem: Problem, spectrum: Spectrum) -> Design:
-    """Keep the target's eigenvectors and clip its spectrum to the bounds, at the best scale."""
-    most = problem.squeezing_bounds[1]
-    scales = np.exp(np.linspace(-np.log(problem.modes) - 1, 2 * most, 24))
-    charts = (_Chart(problem, spectrum.design(scale, most)) for scale in scales)
-    return min(charts, key=lambda chart: chart.mse(chart.origin)).centre
+def _covariance(problem: Problem, design: Design) -> tuple[Floats, Floats]:
+    """The covariance after loss, and its eigenvalues before."""
+    moments = exact_response(problem.layout, problem.kappa)(design.squeezing)
+    swing = np.abs(moments.coherence) * design.alignment
+    values = supplied(problem.layout, moments.variance, swing)
+    lossless = (design.vectors * values) @ design.vectors.T
+    return after_loss(lossless, problem.transmission), values
+
+
+def _mse(problem: Problem, design: Design) -> float:
+    return MeanSquaredError(problem.target).value(correlation_of(_covariance(problem, design)[0]))
 
 
 class _Chart:
@@ -73,7 +123,7 @@ class _Chart:
     Each is scaled so that a unit step moves the correlation matrix by about `unit`.
     """
 
-    def __init__(self, problem: Problem, centre: Design, unit: float = 1.0) -> None:
+    def __init__(self, problem: Problem, centre: Design, unit: float) -> None:
         self.centre, self._problem, self._layout = centre, problem, problem.layout
         self._response = exact_response(problem.layout, problem.kappa)
         self._loss = MeanSquaredError(problem.target)
@@ -114,20 +164,10 @@ class _Chart:
     def design(self, point: Floats) -> Design:
         return self._unpack(point)[0]
 
-    def _covariance(self, design: Design) -> tuple[Floats, Floats]:
-        moments = self._response(design.squeezing)
-        swing = np.abs(moments.coherence) * design.alignment
-        values = supplied(self._layout, moments.variance, swing)
-        lossless = (design.vectors * values) @ design.vectors.T
-        return after_loss(lossless, self._problem.transmission), values
-
-    def mse(self, point: Floats) -> float:
-        return self._loss.value(correlation_of(self._covariance(self.design(point))[0]))
-
     def mse_and_gradient(self, point: Floats) -> tuple[float, Floats]:
         layout = self._layout
         design, inverse = self._unpack(point)
-        covariance, values = self._covariance(design)
+        covariance, values = _covariance(self._problem, design)
         correlation = correlation_of(covariance)
         value, by_correlation = self._loss.value_and_gradient(correlation)
         by_covariance = lossless_covariance_gradient(
@@ -138,7 +178,9 @@ class _Chart:
         by_turn = (self.centre.vectors @ inverse).T @ (2 * pulled * values) @ inverse.T
         larger, smaller = by_value[layout.first] * layout.is_pair, by_value[layout.last]
         moments = self._response(design.squeezing)
-        direction = np.exp(1j * np.angle(moments.coherence + 1e-300 * moments.coherence_slope))
+        # At r = 0 the coherence has no direction but the one that it grows in.
+        pointing = np.where(design.squeezing > 0, moments.coherence, moments.coherence_slope)
+        direction = np.exp(1j * np.angle(pointing))
         swing_slope = (moments.coherence_slope / direction).real * design.alignment
         gradient = [
             (larger + smaller) * moments.variance_slope + (larger - smaller) * swing_slope,

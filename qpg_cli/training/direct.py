@@ -9,8 +9,6 @@ from qpg_cli.training.bounded import best_design, default_steps
 from qpg_cli.training.problem import EXACT_RESIDUAL, Fit, Problem, Restart
 from qpg_cli.training.spectrum import Spectrum
 
-_SINGULAR_EIGENVALUE = 1e-10
-
 
 def solve(problem: Problem) -> Fit:
     """The exact circuit if the bounds allow it, and otherwise the best one found within them.
@@ -47,7 +45,7 @@ def solve(problem: Problem) -> Fit:
         details["squeezing_missing_db"] = missing * DB_PER_UNIT_SQUEEZING
     note = (
         f"The fit is not exact: MSE_full is {mse:.2g} and the largest residual is "
-        f"{residual.max():.2g}. {_obstacle(problem, needed)}"
+        f"{residual.max():.2g}. {_obstacle(problem, needed, spectrum.is_singular)}"
     )
     return Fit(circuit, status, details, (note,), (history,))
 
@@ -57,7 +55,7 @@ def _exact(fit: Fit) -> Fit:
     return fit
 
 
-def _obstacle(problem: Problem, needed: float | None) -> str:
+def _obstacle(problem: Problem, needed: float | None, is_singular: bool) -> str:
     allowed = problem.squeezing_bounds[1]
     if needed is not None:
         remedy = "raise circuit.bounds.squeezing"
@@ -66,12 +64,12 @@ def _obstacle(problem: Problem, needed: float | None) -> str:
         if problem.ansatz == "pairs":
             remedy += ", or try circuit.ansatz: single, which needs less"
         return (
-            f"An exact one needs squeezing of r = {needed:.3f} "
+            f"An exact one needs squeezing of up to r = {np.ceil(needed * 1e3) / 1e3:.3f} "
             f"({needed * DB_PER_UNIT_SQUEEZING:.1f} dB), which is "
             f"{(needed - allowed) * DB_PER_UNIT_SQUEEZING:.1f} dB more than the bound of "
             f"r = {allowed:g}: {remedy}."
         )
-    if np.linalg.eigvalsh(problem.target)[0] < _SINGULAR_EIGENVALUE:
+    if is_singular:
         return (
             "The target is singular (fewer rows than assets, or an asset that others determine), "
             "so an exact one needs infinite squeezing."

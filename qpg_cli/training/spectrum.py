@@ -4,6 +4,7 @@ With c = cos(Φ + arg z), the *alignment*, a pair supplies v ± |z|·c and a sin
 Eigenvalues are kept in mode order: a pair's larger one on its first mode.
 """
 
+from copy import copy
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,6 +17,7 @@ from qpg_cli.training.problem import Problem
 
 # A target that needs more is singular to working precision.
 _SEARCHED_SQUEEZING = 7.0
+_SINGULAR_EIGENVALUE = 1e-10
 _KERR_GRID_POINTS = 4096
 
 
@@ -61,6 +63,7 @@ class Spectrum:
         self._noise = (1 - problem.transmission) / problem.transmission
         self.is_uniform = bool(np.ptp(self._noise) == 0)
         self._values, self._vectors = np.linalg.eigh(problem.target)
+        self.is_singular = bool(self._values[0] < _SINGULAR_EIGENVALUE)
         self._response = exact_response(self._layout, problem.kappa)
         self._kerr_angles = self._layout.kerr_angles(problem.kappa)
         self._rank = self._rank_of_each_mode()
@@ -86,6 +89,19 @@ class Spectrum:
         rank[layout.first[pairs]] = layout.modes - 1 - np.arange(len(pairs))
         rank[layout.first[singles]] = len(pairs) + np.arange(len(singles))
         return rank
+
+    def rearrangements(self) -> list["Spectrum"]:
+        """This, and with the odd mode of a `pairs` circuit on the smallest or largest eigenvalue.
+
+        A lone squeezer is tied to no partner, so under tight bounds an extreme can suit it better.
+        """
+        layout, found = self._layout, [self]
+        if layout.pairs and layout.modes % 2:
+            others = self._rank[:-1] - (self._rank[:-1] > layout.pairs)
+            for lone in (0, layout.modes - 1):
+                found.append(copy(self))
+                found[-1]._rank = np.append(others + (others >= lone), lone)
+        return found
 
     def _lossless(self, scale: float) -> Floats:
         width = np.sqrt(scale + self._noise)

@@ -89,3 +89,9 @@ def test_real_targets_within_bounds(shared, file, rows, most, ansatz, to_beat):
     target = correlation_in(shared / "data" / file, 100, rows)
     _, residual = fitted(target, ansatz, bounds=(0, most))
     assert float(f"{np.mean(residual**2):.1e}") <= to_beat  # the figures to beat have two digits
+
+
+def test_a_fit_that_the_usual_pairing_misses_is_still_found():
+    fit, residual = fitted(random_correlation(5, seed=5), kappa=0.4, bounds=(0, 2))
+    assert fit.status == "exact"
+    assert residual.max() < 1e-9
