@@ -1,6 +1,8 @@
 """The `qpg` program."""
 
 import pkgutil
+import signal
+import sys
 from importlib import import_module
 from typing import Annotated
 
@@ -8,6 +10,8 @@ import typer
 
 from qpg_cli import __version__
 from qpg_cli.cli import commands
+
+_INTERRUPTED_STATUS = 130
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for module in pkgutil.iter_modules(commands.__path__):
@@ -33,5 +37,16 @@ def _root(
     """
 
 
+def _interrupt(_signal: int, _frame: object) -> None:
+    raise KeyboardInterrupt
+
+
 def main() -> None:
-    app(prog_name="qpg")
+    # A batch system's SIGTERM gets Ctrl-C's clean-up: runs are marked, and workers stopped.
+    signal.signal(signal.SIGTERM, _interrupt)
+    try:
+        app(prog_name="qpg")
+    except SystemExit as stop:
+        if stop.code == _INTERRUPTED_STATUS:
+            print("Interrupted.", file=sys.stderr)
+        raise
