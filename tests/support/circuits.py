@@ -30,13 +30,13 @@ def random_circuit(ansatz, modes, seed=0, squeezing=1.0, kappa=0.0, transmission
     )
 
 
-def _program(circuit):
+def piquasso_program(circuit):
     gates = [INSTRUCTIONS[g.kind](g.value).on_modes(*g.modes) for g in gate_list(circuit)]
     return pq.Program([pq.Vacuum(), *gates])
 
 
 def gaussian_covariance(circuit):
-    state = pq.GaussianSimulator(d=circuit.modes).execute(_program(circuit)).state
+    state = pq.GaussianSimulator(d=circuit.modes).execute(piquasso_program(circuit)).state
     return state.xxpp_covariance_matrix[: circuit.modes, : circuit.modes] / 2
 
 
@@ -44,7 +44,7 @@ def fock_tensor(circuit, cutoff):
     """Amplitudes with one axis a mode, ancillas last, and room for x to act twice."""
     modes = circuit.modes + 2 * len(circuit.ancillas)
     simulator = pq.PureFockSimulator(d=modes, config=pq.Config(cutoff=cutoff))
-    state = simulator.execute(_program(circuit)).state
+    state = simulator.execute(piquasso_program(circuit)).state
     tensor = np.zeros((cutoff + 2,) * modes, complex)
     tensor[tuple(np.array(list(state.fock_probabilities_map)).T)] = state.state_vector
     return tensor
