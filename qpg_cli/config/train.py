@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, field_validator
 
+from qpg_cli.config.kerr_rules import LevinSettings
 from qpg_cli.config.section import AnyCase, Count, OneOrMany, Section, Seed
 
 
@@ -17,6 +18,8 @@ class TrainConfig(Section):
     gradient: Annotated[Literal["analytic", "finite-difference"], AnyCase] = "analytic"
     loss: Annotated[Literal["mmd", "mse"], AnyCase] = "mmd"
     gamma: float = Field(default=1, gt=0)
+    kerr: Annotated[Literal["exact", "levin", "fourier"], AnyCase] = "exact"
+    levin: LevinSettings = Field(default_factory=LevinSettings)
     init: Start = Field(default_factory=Start)
     seeds: Annotated[tuple[Seed, ...], OneOrMany] = ()
     max_evaluations: Count = Field(default=15_000, ge=1)

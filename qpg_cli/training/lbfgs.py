@@ -1,6 +1,7 @@
 """Method `lbfgs`, the paper's: L-BFGS-B on the gate parameters, from several starts."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from scipy.optimize import minimize
@@ -8,6 +9,11 @@ from scipy.optimize import minimize
 from qpg_cli import progress
 from qpg_cli.config.train import TrainConfig
 from qpg_cli.optics import Floats
+from qpg_cli.optics.branch_sum import branch_response
+from qpg_cli.optics.circuit import correlation_of
+from qpg_cli.optics.kerr_rules import fourier_rule
+from qpg_cli.optics.sources import ResponseOfSqueezing
+from qpg_cli.parallel import mapped
 from qpg_cli.training.losses import Loss, MaximumMeanDiscrepancy, MeanSquaredError
 from qpg_cli.training.objective import Objective
 from qpg_cli.training.problem import Fit, Problem, Restart
@@ -30,16 +36,22 @@ def minimise(problem: Problem, settings: TrainConfig, jobs: int = 1) -> Fit:
         if jobs == 1 or len(seeds) == 1:
             restarts = [run_restart(problem, settings, seed, advance) for seed in seeds]
         else:
-            from joblib import Parallel, delayed
-
             restarts = []
-            calls = (delayed(run_restart)(problem, settings, seed) for seed in seeds)
-            for restart in Parallel(min(jobs, len(seeds)), return_as="generator")(calls):
+            for restart in mapped(partial(run_restart, problem, settings), seeds, jobs):
                 restarts.append(restart)
                 advance(settings.max_evaluations)
     best = min(restarts, key=lambda restart: restart.mse_full)
     details = {"best_restart": best.name, "evaluations": sum(len(r.trace) for r in restarts)}
-    return Fit(best.circuit, best.status, details, _notes(restarts, best), tuple(restarts))
+    notes = _notes(restarts, best)
+    if settings.kerr != "levin" and "levin" in settings.changed_keys():
+        notes = (*notes, f"Unused with train.kerr: {settings.kerr}: train.levin.")
+    if response := _branch_response(problem, settings):
+        summed = correlation_of(best.circuit.covariance(response))
+        bias = float(np.abs(summed - best.circuit.correlation()).max())
+        details |= {"kerr": settings.kerr, "branch_sum_error": bias}
+        if bias**2 > CONVERGED_MSE:
+            notes = (*notes, _bias_note(settings.kerr, bias))
+    return Fit(best.circuit, best.status, details, notes, tuple(restarts))
 
 
 def run_restart(
@@ -103,7 +115,22 @@ def _objective(problem: Problem, settings: TrainConfig) -> Objective:
     loss: Loss = MeanSquaredError(problem.target)
     if settings.loss == "mmd":
         loss = MaximumMeanDiscrepancy(problem.target, settings.gamma)
-    return Objective(problem, loss)
+    return Objective(problem, loss, _branch_response(problem, settings))
+
+
+def _branch_response(problem: Problem, settings: TrainConfig) -> ResponseOfSqueezing | None:
+    """None where the closed form serves: `train.kerr: exact`, or a circuit with no Kerr gate."""
+    if settings.kerr == "exact" or not problem.kappa.any():
+        return None
+    make_rule = settings.levin.rule if settings.kerr == "levin" else fourier_rule
+    return branch_response(problem.layout, problem.kappa, make_rule, problem.squeezing_bounds[1])
+
+
+def _bias_note(rule: str, bias: float) -> str:
+    return (
+        f"The {rule} sum misjudges this circuit's correlations by up to {bias:.2g}; the figures "
+        "reported are the true circuit's. Set train.kerr: fourier or exact to train without that."
+    )
 
 
 def _notes(restarts: list[Restart], best: Restart) -> tuple[str, ...]:
