@@ -1,4 +1,4 @@
-"""The errors of a branch rule: in the Kerr phases, in a source's state and in a circuit's moments."""
+"""The errors of a branch rule: in the Kerr phases, a source's state and a circuit's moments."""
 
 from dataclasses import dataclass
 

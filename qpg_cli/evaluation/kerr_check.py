@@ -59,7 +59,7 @@ def check_rule_on(circuit: Circuit, config: KerrCheckConfig, name: str) -> Metri
         summed = BranchSum(rule, is_pair).moments(squeezing)
         moments.variance[source], moments.coherence[source] = summed[:2]
         cases.append(
-            {"source": source + 1}
+            {"source": source}
             | _phases(errors, highest_occupied(held) + 1)
             | {"state_error": errors.state_error(held)}
         )
@@ -104,7 +104,7 @@ def non_gaussianity(model: Model) -> Metrics:
     circuit, layout = model.circuit, model.circuit.layout
     entropies, kurtosis = source_entropies(circuit), excess_kurtosis(circuit)
     columns = {
-        "modes": [[mode + 1 for mode in modes] for modes in layout.source_modes()],
+        "modes": [list(modes) for modes in layout.source_modes()],
         "kappa": gate_strengths(layout, circuit.kappa).tolist(),
         "mean_photons": (np.sinh(circuit.squeezing) ** 2).tolist(),
         "relative_entropy": entropies.tolist(),

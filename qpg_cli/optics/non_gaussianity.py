@@ -1,0 +1,95 @@
+"""How far a circuit is from a Gaussian one: in its state, and in what homodyne detection sees."""
+
+import numpy as np
+
+from qpg_cli.optics import Complexes, Floats
+from qpg_cli.optics.circuit import Circuit
+from qpg_cli.optics.fock import amplitudes, term_count
+from qpg_cli.optics.sources import exact_response
+
+_NEGLECTED = 1e-22  # fourth moments weigh the tail by n²
+
+
+def source_entropies(circuit: Circuit) -> Floats:
+    """Each source's relative entropy, in nats, from the Gaussian state with the same covariance.
+
+    A source is pure, so this is that Gaussian state's entropy. It measures the Kerr gates alone:
+    meshes and squeezers leave it unchanged, and ancillas and loss are not counted.
+    """
+    layout = circuit.layout
+    gaussian, actual = (
+        np.abs(exact_response(layout, kappa)(circuit.squeezing).coherence)
+        for kappa in (np.zeros(circuit.modes), circuit.kappa)
+    )
+    # The symplectic eigenvalue is √(v² − |z|²), and v² = 1 + |z|² without the gate.
+    excess = np.maximum((gaussian - actual) * (gaussian + actual), 0)
+    thermal = excess / (2 + 2 * np.sqrt(1 + excess))
+    entropy = (thermal + 1) * np.log1p(thermal) - thermal * np.log(np.where(thermal, thermal, 1))
+    return entropy * np.where(layout.is_pair, 2, 1)
+
+
+def excess_kurtosis(circuit: Circuit) -> Floats:
+    """The exact excess kurtosis of each output, which is zero for a normal distribution.
+
+    Given the ancillas' photon numbers the sources are independent, so their fourth cumulants add.
+    The ancillas then add three times the variance of the output's conditional variance.
+    """
+    if circuit.is_gaussian:
+        return np.zeros(circuit.modes)
+    layout, is_pair = circuit.layout, circuit.layout.is_pair
+    number, square, once, weighted, twice = np.array(
+        [
+            _ladder_moments(*source)
+            for source in zip(
+                is_pair, circuit.squeezing, layout.kerr_angles(circuit.kappa), strict=True
+            )
+        ]
+    ).T
+    # Output i takes a·y₁ + b·y₂ from each source, and b = 0 for a single mode.
+    a, b = circuit.linear_map[:, layout.first], circuit.linear_map[:, layout.last] * is_pair
+    total, cross = a**2 + b**2, np.where(is_pair, 2 * a * b, a**2)
+    turn, joint, opposed = _phase_averages(circuit)
+    steady, swing = total * (2 * number.real + 1), 2 * cross * once
+    fourth = (a**4 + b**4) * (6 * square + 6 * number + 3).real
+    fourth += 6 * (a * b) ** 2 * (4 * square + 4 * number + 1).real
+    fourth += 2 * total * cross * (weighted * turn).real
+    fourth += cross**2 * np.where(is_pair, 3, 2) * (twice * joint.diagonal()).real
+    # With m = steady + Re(swing·exp(iΦ)) from each source: the mean of Σm, of Σm² and of (Σm)².
+    moved = (swing * turn).real
+    own = (swing**2 * joint.diagonal() + np.abs(swing) ** 2).real / 2
+    shared = ((swing @ joint) * swing + (swing @ opposed) * swing.conj()).real.sum(axis=1) / 2
+    cumulant = (fourth - 3 * (steady**2 + 2 * steady * moved + own)).sum(axis=1)
+    cumulant += 3 * (shared - moved.sum(axis=1) ** 2)
+    return cumulant * (circuit.transmission / circuit.covariance().diagonal()) ** 2
+
+
+def _ladder_moments(is_pair: bool, squeezing: float, kerr_angle: float) -> list[np.number]:
+    """⟨n⟩, ⟨n²⟩, ⟨b⟩, ⟨g(n)·b⟩ and ⟨b²⟩ at zero phase, with b = a₁a₂ or a².
+
+    g(n)·b is what a fourth power of the position holds of b: g = 6n + 6, or 4n + 6 for a².
+    """
+    state = amplitudes(is_pair, squeezing, 0.0, kerr_angle, term_count(squeezing, _NEGLECTED) + 1)
+    n = np.arange(len(state)) * (1 if is_pair else 2)
+    element = n[1:] if is_pair else np.sqrt(n[1:] * (n[1:] - 1))
+    lowered = element * state[1:]
+    return [
+        np.vdot(state, n * state),
+        np.vdot(state, n**2 * state),
+        np.vdot(state[:-1], lowered),
+        np.vdot(state[:-1], ((6 if is_pair else 4) * n[:-1] + 6) * lowered),
+        np.vdot(state[:-2], element[:-1] * lowered[1:]),
+    ]
+
+
+def _phase_averages(circuit: Circuit) -> list[Complexes]:
+    """Over the ancillas, the means of exp(iΦ_s), exp(i(Φ_s + Φ_t)) and exp(i(Φ_s − Φ_t))."""
+
+    def combined(per_mode: Floats) -> list[Floats]:
+        summed = circuit.layout.summed(per_mode)
+        return [summed, np.add.outer(summed, summed), np.subtract.outer(summed, summed)]
+
+    averages = [np.exp(1j * angles) for angles in combined(circuit.phases)]
+    for ancilla in circuit.ancillas:
+        for average, angles in zip(averages, combined(ancilla.cross_kerr), strict=True):
+            average *= ancilla.mean_turn(angles)
+    return averages
