@@ -17,6 +17,15 @@ class Table:
 
 
 @dataclass(frozen=True)
+class Sketch:
+    """Lines that keep their layout, for a terminal."""
+
+    title: str
+    lines: Sequence[str]
+    caption: str = ""
+
+
+@dataclass(frozen=True)
 class Picture:
     """A rendered figure. `name` is its file's stem."""
 

@@ -1,0 +1,1 @@
+"""What each part of a trained circuit does, and what building it would take."""

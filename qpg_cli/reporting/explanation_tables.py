@@ -1,0 +1,138 @@
+"""Tables of what each part of a circuit does."""
+
+import numpy as np
+
+from qpg_cli.explanation.account import Account, by_share
+from qpg_cli.explanation.factors import Factor
+from qpg_cli.explanation.sensitivity import trial_count
+from qpg_cli.explanation.squeezing_budget import HARDWARE_DB
+from qpg_cli.optics import DB_PER_UNIT_SQUEEZING
+from qpg_cli.reporting.content import Cell, Table, one_line
+
+_MOST_TYPED_MODES = 8
+_NAMED_LOADINGS = 5
+
+
+def layer_table(account: Account) -> Table:
+    rows: list[list[Cell]] = []
+    for stage in account.stages:
+        variances = stage.covariance.diagonal()
+        spread = " to ".join(dict.fromkeys([f"{variances.min():.3g}", f"{variances.max():.3g}"]))
+        largest = round(float(np.abs(np.triu(stage.correlation, 1)).max()), 12)
+        rows.append([stage.layer, stage.role, spread, largest, account.mse_after(stage)])
+    return Table(
+        "Layers",
+        ("After", "Role", "Variances", "Largest |C|", "MSE_full"),
+        rows,
+        "What the detectors would see if the circuit ended there. The vacuum has variance 1.",
+    )
+
+
+def correlation_tables(account: Account) -> list[Table]:
+    """For a terminal, where the report has heat maps."""
+    assets = account.model.assets
+    shown = min(len(assets), _MOST_TYPED_MODES)
+    corner = f" (first {shown} of {len(assets)} modes)" if shown < len(assets) else ""
+    tables = []
+    for stage in account.stages:
+        names = [str(mode) for mode in range(shown)]
+        if stage is account.stages[-1]:
+            names = [one_line(asset, 12) for asset in assets[:shown]]
+        rows = [
+            [name, *(f"{value:z5.2f}" for value in row)]
+            for name, row in zip(names, stage.correlation[:shown, :shown], strict=True)
+        ]
+        tables.append(Table(f"Correlations after: {stage.layer}{corner}", ["", *names], rows))
+    return tables
+
+
+def source_table(account: Account) -> Table:
+    rows = [
+        (
+            source.name,
+            source.squeezing * DB_PER_UNIT_SQUEEZING,
+            round(source.phase, 12),
+            source.kappa,
+            source.mean_photons,
+            f"{source.share:.1%}",
+            account.reading(by_share(source.factors)[0]),
+        )
+        for source in account.sources
+    ]
+    caption = "Share: the part of an asset's variance that the source carries, on average."
+    if account.model.circuit.layout.pairs:
+        caption += " A pair's phase and κ are sums over its two modes; only the sums matter."
+    if account.model.circuit.is_lossy:
+        caption += (
+            f" The other {account.vacuum_share:.1%} is vacuum noise, let in by loss. Squeezing and"
+            " photons are those at the source, before the loss."
+        )
+    columns = ("Source", "dB", "Phase", "Kerr κ", "Photons", "Share", "Mainly")
+    return Table("Sources", columns, rows, caption)
+
+
+def factor_table(account: Account) -> Table:
+    rows = [_factor_cells(factor, account) for factor in account.factors]
+    caption = "A loading is the correlation of an asset with the factor."
+    if account.model.circuit.layout.pairs:
+        caption += " A pair gives two factors: the sum and the difference of its modes."
+    return Table("Factors", ("Factor", "Share", "Reads as", "Loads on"), rows, caption)
+
+
+def tails_tables(account: Account) -> list[Table]:
+    """The ancillas and the stretch, where the circuit has them."""
+    circuit, tables = account.model.circuit, []
+    if circuit.ancillas:
+        ancillas = [
+            (
+                f"ancilla {index}",
+                ancilla.squeezing * DB_PER_UNIT_SQUEEZING,
+                float(np.sinh(ancilla.squeezing) ** 2),
+                f"{ancilla.cross_kerr.min():.2g} to {ancilla.cross_kerr.max():.2g}",
+            )
+            for index, ancilla in enumerate(circuit.ancillas, 1)
+        ]
+        caption = "Each of an ancilla's photons turns the phase of every source by that source's χ."
+        tables.append(Table("Ancillas", ("", "dB", "Photons", "Cross-Kerr χ"), ancillas, caption))
+    if circuit.stretch:
+        gains = dict(zip(account.stretch, -circuit.stretch.squeezing, strict=True))
+        rows = [
+            [*_factor_cells(factor, account), gains[factor] * DB_PER_UNIT_SQUEEZING]
+            for factor in by_share(account.stretch)
+        ]
+        columns = ("Squeezer", "Share", "Reads as", "Loads on", "Gain, dB")
+        caption = "These make the correlations. Their modes may be correlated, so shares overlap."
+        tables.append(Table("Stretch squeezers", columns, rows, caption))
+    return tables
+
+
+def _factor_cells(factor: Factor, account: Account) -> list[Cell]:
+    assets, strongest = account.model.assets, factor.strongest(_NAMED_LOADINGS)
+    least = abs(factor.loadings[strongest[0]]) / 4
+    named = [
+        f"{assets[i]} {factor.loadings[i]:+.2f}"
+        for i in strongest
+        if abs(factor.loadings[i]) >= least
+    ]
+    return [factor.name, f"{factor.share:.1%}", account.reading(factor), ", ".join(named)]
+
+
+def budget_table(account: Account) -> Table:
+    budget = account.budget
+    rows = [(db, mse, HARDWARE_DB.get(db, "")) for db, mse in budget.allowances]
+    caption = f"Upper bounds: training with the limit may do better. {budget.method}"
+    if budget.exact_db is not None:
+        caption += f" An exact fit needs {budget.exact_db:.2f} dB."
+    if account.model.circuit.is_lossy:
+        caption += " The run's loss is included."
+    return Table("Squeezing allowed", ("dB", "MSE_full at most", "Hardware"), rows, caption)
+
+
+def sensitivity_table(account: Account) -> Table:
+    return Table(
+        "Errors in the settings",
+        ("Wrong", "Error, rad", "MSE_full", "Largest residual"),
+        account.sensitivity,
+        f"Means of {trial_count(account.model.circuit.modes)} trials, with an independent normal "
+        f"error on every angle or every phase. With none, MSE_full is {account.mse_full:.2g}.",
+    )

@@ -1,0 +1,42 @@
+"""`qpg explain`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from qpg_cli import progress
+from qpg_cli.evaluation.correlation import correlation_metrics
+from qpg_cli.explanation.account import Account
+from qpg_cli.reporting.explanation_sections import account_sections
+from qpg_cli.reporting.explanation_tables import correlation_tables
+from qpg_cli.reporting.page import write_report
+from qpg_cli.reporting.text_diagram import circuit_sketch
+from qpg_cli.store.runs import DEFAULT_RUNS_DIR
+from qpg_cli.workflows.outcome import Outcome
+from qpg_cli.workflows.references import RunLike, adjusted_config, open_run
+
+
+def explain(
+    run: RunLike, overrides: Sequence[str] = (), runs_dir: str | Path = DEFAULT_RUNS_DIR
+) -> Outcome:
+    """What each layer and source does. The same, with figures, goes to `explanation.html`."""
+    run = open_run(run, runs_dir, overrides)
+    config = adjusted_config(run, overrides, ("sample.", "evaluate."))
+    model = run.model
+    with progress.task("Explaining"):
+        account = Account.of(model, run.target)
+        sections = account_sections(account, config)
+    title = f"{run.config.name} {run.directory.resolve().name}, explained"
+    page = write_report(run.directory, title, sections, "explanation.html")
+    summary = {
+        "run": str(run.directory),
+        "report": str(page),
+        **correlation_metrics(run.target, model.circuit.correlation()),
+        "squeezing_db": model.circuit.squeezing_db,
+        **account.summary(),
+    }
+    return Outcome(
+        summary,
+        [*correlation_tables(account), *(table for part in sections for table in part.tables)],
+        [paragraph for part in sections for paragraph in part.paragraphs],
+        sketches=[circuit_sketch(model.circuit, model.assets)],
+    )
