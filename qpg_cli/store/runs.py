@@ -28,6 +28,10 @@ _NAME = re.compile(r"\w([\w .+=,-]{0,98}[\w+=,-])?")
 _RECORDED_PACKAGES = ("numpy", "scipy", "pandas", "pyarrow")
 
 
+class NewerFormat(InputError):
+    """The run was written by a later qpg."""
+
+
 def checked_name(name: str) -> str:
     if not _NAME.fullmatch(name):
         raise InputError(
@@ -164,7 +168,7 @@ def read_record(directory: Path) -> dict[str, Any]:
         if not is_newer and not {"status", "command"} <= record.keys():
             raise ValueError("it has no status or command")
     if is_newer:
-        raise InputError(
+        raise NewerFormat(
             f"The run {directory} has format version {record['format_version']}, and this qpg "
             f"reads up to {FORMAT_VERSION}. Upgrade qpg."
         )

@@ -9,7 +9,15 @@ from qpg_cli.config.schema import Config
 from qpg_cli.config.validation import validated
 from qpg_cli.errors import InputError
 from qpg_cli.resources import builtin_configs
-from qpg_cli.store.runs import CONFIG_FILE, RECORD_FILE, VERSION, latest_trained, versions
+from qpg_cli.store.listing import cells_in
+from qpg_cli.store.runs import (
+    CELLS_FOLDER,
+    CONFIG_FILE,
+    RECORD_FILE,
+    VERSION,
+    latest_trained,
+    versions,
+)
 from qpg_cli.store.trained import PARAMETERS_FILE, TrainedRun
 
 ConfigLike = Config | str | Path
@@ -30,10 +38,10 @@ def open_run(run: RunLike, runs_dir: str | Path, overrides: Sequence[str] = ()) 
     if path.name == CONFIG_FILE and (path.parent / RECORD_FILE).exists():
         path = path.parent
     if path.is_dir() and _is_run_directory(path):
-        return TrainedRun.open(path)
-    if not path.exists() and VERSION.fullmatch(path.name):
+        return _opened(path)
+    if not path.exists() and (VERSION.fullmatch(path.name) or path.parent.name == CELLS_FOLDER):
         if (runs_dir / path).is_dir():
-            return TrainedRun.open(runs_dir / path)
+            return _opened(runs_dir / path)
         raise InputError(f"There is no run directory {path}. 'qpg list' shows the runs.")
     if path.is_dir() and versions(path):
         folder = path
@@ -43,8 +51,20 @@ def open_run(run: RunLike, runs_dir: str | Path, overrides: Sequence[str] = ()) 
         folder = runs_dir / load_config(run, overrides).name
     latest = latest_trained(folder)
     if latest is None:
+        for directory in versions(folder)[-1:]:
+            _refuse_sweep(directory)
         raise InputError(f"There is no trained run in {folder}. Make one with: qpg train {run}")
     return TrainedRun.open(latest)
+
+
+def _opened(directory: Path) -> TrainedRun:
+    _refuse_sweep(directory)
+    return TrainedRun.open(directory)
+
+
+def _refuse_sweep(directory: Path) -> None:
+    if cells := cells_in(directory):
+        raise InputError(f"{directory} is a sweep. Name one of its cells, such as {cells[0]}.")
 
 
 def _is_run_directory(path: Path) -> bool:
@@ -58,7 +78,7 @@ def adjusted_config(
     """The run's config with the overrides. Only keys that start with `open_keys` may differ."""
     config = as_config(run.config, overrides)
     for key, _ in map(split_override, overrides):
-        if key == "name" or f"{key}.".startswith(open_keys):
+        if key == "name" or f"{key}.".startswith((*open_keys, "sweep.")):
             continue
         wanted = attrgetter(key)(config)
         is_same_file = key == "data.path" and wanted and wanted.name == run.record["data"]["source"]

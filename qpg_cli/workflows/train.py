@@ -13,6 +13,7 @@ from qpg_cli.evaluation.correlation import correlation_metrics
 from qpg_cli.model import Model
 from qpg_cli.optics import Floats
 from qpg_cli.reporting.summaries import training_tables
+from qpg_cli.store.fingerprint import model_fingerprint
 from qpg_cli.store.runs import DEFAULT_RUNS_DIR, new_run
 from qpg_cli.store.trained import write_trained
 from qpg_cli.training.methods import fit_circuit, method_name
@@ -40,7 +41,7 @@ def train(
     model, target, fit = fit_model(config, dataset, jobs)
     timings = {"read_seconds": read - started, "fit_seconds": time.perf_counter() - read}
     with new_run(Path(runs_dir), config.name, "train") as (directory, record):
-        record |= training_record(config, dataset, target, fit) | {"timings": timings}
+        record |= training_record(config, dataset, model, target, fit) | {"timings": timings}
         with progress.task("Writing the run"):
             write_trained(directory, config, dataset, model, target, fit.restarts)
     summary = {"run": str(directory), **record["metrics"], "fit": record["fit"]}
@@ -51,6 +52,7 @@ def train(
 def fit_model(config: Config, dataset: Dataset, jobs: int = 1) -> tuple[Model, Floats, Fit]:
     """The model, its target and how the fit went, in memory. Held-out rows play no part."""
     config.circuit.check_modes(len(dataset.assets))
+    config.evaluate.portfolio(dataset.assets)  # bad weights are refused before a long fit
     training, _ = dataset.split(config.data.holdout)
     target = dataset.target(config.data.holdout)
     with progress.task("Fitting the circuit"):
@@ -58,7 +60,9 @@ def fit_model(config: Config, dataset: Dataset, jobs: int = 1) -> tuple[Model, F
     return Model.matching(fit.circuit, dataset.assets, dataset.kind, training), target, fit
 
 
-def training_record(config: Config, dataset: Dataset, target: Floats, fit: Fit) -> dict[str, Any]:
+def training_record(
+    config: Config, dataset: Dataset, model: Model, target: Floats, fit: Fit
+) -> dict[str, Any]:
     """What `run.json` says about a training."""
     restarts = [
         {
@@ -72,6 +76,7 @@ def training_record(config: Config, dataset: Dataset, target: Floats, fit: Fit) 
     ]
     return {
         "data": dataset.summary() | {"sha256": dataset.fingerprint()},
+        "parameters_sha256": model_fingerprint(model),
         "seeds": {"train": list(config.train.seeds), "sample": config.sample.seed},
         "fit": {
             "ansatz": fit.circuit.ansatz,

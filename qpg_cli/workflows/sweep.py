@@ -1,0 +1,179 @@
+"""`qpg sweep`."""
+
+from collections.abc import Callable, Generator, Sequence
+from contextlib import closing, nullcontext
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from qpg_cli import parallel, progress
+from qpg_cli.config.loading import split_override, to_yaml
+from qpg_cli.errors import InputError, QpgError
+from qpg_cli.reporting.sweep_tables import Row, cell_row, columns_of, sweep_table, value_cell
+from qpg_cli.store.files import write_bytes, write_text
+from qpg_cli.store.runs import CONFIG_FILE, DEFAULT_RUNS_DIR, new_record, recording
+from qpg_cli.store.sweeps import (
+    PLOT_FILE,
+    SUMMARY_FILE,
+    cell_directories,
+    finished_record,
+    new_cell,
+    sweep_directory,
+)
+from qpg_cli.store.tables import write_rows
+from qpg_cli.store.trained import DATA_FILE, write_dataset, write_trained
+from qpg_cli.sweeps.cluster import connected
+from qpg_cli.sweeps.grid import shown_grid
+from qpg_cli.sweeps.plan import Cell, Plan, Work, plan_sweep
+from qpg_cli.workflows.outcome import Outcome
+from qpg_cli.workflows.references import ConfigLike, as_config
+from qpg_cli.workflows.sweep_cell import TrainedCell, one_blas_thread, train_cell
+
+Result = TrainedCell | QpgError
+Executor = Callable[
+    [Callable[[Work], Result], Sequence[Work]], Generator[tuple[int, Result], None, None]
+]
+
+
+def sweep(
+    config: ConfigLike,
+    overrides: Sequence[str] = (),
+    runs_dir: str | Path = DEFAULT_RUNS_DIR,
+    jobs: int = 1,
+    scheduler: str | None = None,
+) -> Outcome:
+    """Train the cells that are missing: here, in `jobs` processes, or on a Dask cluster."""
+    if scheduler is not None and jobs > 1:
+        raise InputError("--jobs is for this machine, and --scheduler for a cluster. Keep one.")
+    config = as_config(config, overrides)
+    plan = plan_sweep(config, [split_override(override)[0] for override in overrides])
+    with (
+        nullcontext() if scheduler is None else connected(scheduler) as cluster,
+        sweep_directory(Path(runs_dir), config.name, plan.identity) as directory,
+    ):
+        rows = _finished_rows(plan, directory)
+        reused = len(rows)
+        if reused < len(plan.cells) or not finished_record(directory):
+            execute = cluster.as_finished if cluster else partial(_locally, jobs=jobs)
+            _complete(plan, directory, rows, execute)
+    return _outcome(plan, directory, [rows[index] for index in sorted(rows)], reused)
+
+
+def _locally(
+    function: Callable[[Work], Result], works: Sequence[Work], jobs: int
+) -> Generator[tuple[int, Result], None, None]:
+    if jobs > 1:
+        yield from parallel.as_finished(function, works, jobs)
+    else:
+        yield from enumerate(map(function, works))
+
+
+def _finished_rows(plan: Plan, directory: Path) -> dict[int, Row]:
+    rows = {}
+    folders = cell_directories(directory, len(plan.cells))
+    for index in progress.track(range(len(folders)), "Looking for finished cells"):
+        if record := finished_record(folders[index]):
+            rows[index] = cell_row(folders[index].name, record)
+    return rows
+
+
+def _complete(plan: Plan, directory: Path, rows: dict[int, Row], execute: Executor) -> None:
+    """Add the missing cells to the directory and to `rows`, and summarise them all."""
+    record = new_record("sweep") | {"identity": plan.identity, "cells": len(plan.cells)}
+    with recording(directory, record):
+        _write_settings(plan, directory)
+        _train_missing(plan, directory, rows, execute)
+        ordered = [rows[index] for index in sorted(rows)]
+        with progress.task("Writing the summary"):
+            _write_summary(plan, directory, ordered)
+        record["failed"] = sum(row["status"] == "failed" for row in ordered)
+        if record["failed"]:
+            record["status"] = "failed"
+
+
+def _train_missing(plan: Plan, directory: Path, rows: dict[int, Row], execute: Executor) -> None:
+    folders = cell_directories(directory, len(plan.cells))
+    missing = {index: cell.work for index, cell in enumerate(plan.cells) if index not in rows}
+    works = {index: work for index, work in missing.items() if isinstance(work, Work)}
+    indices = list(works)
+    function = partial(train_cell, plan.datasets, plan.sweep.compares_marginals)
+
+    def keep(index: int, result: Result) -> None:
+        record = _write_cell(folders[index], plan, plan.cells[index], result)
+        rows[index] = cell_row(folders[index].name, record)
+
+    for index, work in missing.items():
+        if isinstance(work, QpgError):
+            keep(index, work)
+    with (
+        one_blas_thread(),
+        progress.task(f"Training {len(works):,} cells", len(works)) as advance,
+        closing(execute(function, list(works.values()))) as results,
+    ):
+        for position, result in results:
+            keep(indices[position], result)
+            advance(1)
+
+
+def _write_cell(folder: Path, plan: Plan, cell: Cell, result: Result) -> dict[str, Any]:
+    if isinstance(result, QpgError):
+        record = new_record("train") | {"status": "failed", "error": str(result)}
+    else:
+        record = result.record
+    record["cell"] = cell.values | cell.span
+    with new_cell(folder, record) as staged:
+        if isinstance(result, TrainedCell) and isinstance(work := cell.work, Work):
+            dataset = work.rows(plan.datasets)
+            write_trained(
+                staged, work.config, dataset, result.model, result.target, result.restarts
+            )
+    return record
+
+
+def _write_settings(plan: Plan, directory: Path) -> None:
+    """With one table for all cells, the stored config reads the stored copy of it."""
+    data = plan.config.data
+    if all(key == "data.holdout" for key in plan.sweep.grid if key.startswith("data.")):
+        write_dataset(directory / DATA_FILE, plan.datasets[0])
+        data = data.for_stored_table(Path(DATA_FILE), plan.datasets[0].assets)
+    elif data.path:
+        data = data.model_copy(update={"path": Path(data.path.name)})
+    config = plan.config.model_copy(update={"data": data})
+    settings = config.model_dump(mode="json", exclude_none=True)
+    settings["sweep"]["grid"] = shown_grid(plan.sweep.grid)
+    write_text(directory / CONFIG_FILE, to_yaml(settings))
+
+
+def _write_summary(plan: Plan, directory: Path, rows: list[Row]) -> None:
+    columns = columns_of(rows)
+    cells = ([value_cell(row.get(column)) for column in columns] for row in rows)
+    write_rows(directory / SUMMARY_FILE, columns, cells)
+    if any(row["status"] == "complete" for row in rows):
+        from qpg_cli.reporting.sweep_figure import sweep_png
+
+        write_bytes(directory / PLOT_FILE, sweep_png(plan.config.name, rows, list(plan.sweep.grid)))
+
+
+def _outcome(plan: Plan, directory: Path, rows: list[Row], reused: int) -> Outcome:
+    failed = [row for row in rows if row["status"] == "failed"]
+    notes = []
+    if reused == len(rows):
+        notes.append(f"All {reused:,} cells were already finished, so none was trained.")
+    elif reused:
+        notes.append(f"Resumed: {reused:,} of {len(rows):,} cells were already finished.")
+    if failed:
+        notes.append(
+            f"{len(failed):,} of {len(rows):,} cells failed, and are tried again on the next run. "
+            f"Cell {failed[0]['cell']}: {failed[0]['error']}"
+        )
+    summary = {
+        "run": str(directory),
+        "summary": str(directory / SUMMARY_FILE),
+        "plot": str(directory / PLOT_FILE) if len(failed) < len(rows) else None,
+        "cells": len(rows),
+        "trained": len(rows) - reused - len(failed),
+        "reused": reused,
+        "failed": len(failed),
+        "rows": rows,
+    }
+    return Outcome(summary, [sweep_table(rows, list(plan.sweep.grid))], notes, not failed)

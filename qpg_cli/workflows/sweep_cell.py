@@ -1,0 +1,73 @@
+"""One cell of a sweep, in memory. This is all that a worker runs."""
+
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from qpg_cli import progress
+from qpg_cli.datasets.dataset import Dataset
+from qpg_cli.errors import QpgError
+from qpg_cli.model import Model
+from qpg_cli.optics import Floats
+from qpg_cli.store.runs import new_record
+from qpg_cli.sweeps.plan import Work
+from qpg_cli.sweeps.scores import cell_scores
+from qpg_cli.training.problem import Restart
+from qpg_cli.training.threads import threads_for
+from qpg_cli.workflows.train import fit_model, training_record
+
+
+@dataclass(frozen=True, eq=False)
+class TrainedCell:
+    record: dict[str, Any]
+    model: Model
+    target: Floats
+    restarts: tuple[Restart, ...]
+
+
+def train_cell(datasets: Sequence[Dataset], marginals: bool, work: Work) -> TrainedCell | QpgError:
+    """A fault is returned, not raised, so that the other cells go on."""
+    started = time.perf_counter()
+    try:
+        with one_blas_thread(), progress.shown_by(None):
+            dataset = work.rows(datasets)
+            model, target, fit = fit_model(work.config, dataset)
+            record = new_record("train") | training_record(work.config, dataset, model, target, fit)
+            record["timings"] = {"fit_seconds": time.perf_counter() - started}
+            record["metrics"] |= cell_scores(model, dataset, work.config, marginals)
+    except QpgError as error:
+        return QpgError(str(error))
+    except Exception as error:
+        return QpgError(f"{type(error).__name__}: {error}")
+    return TrainedCell(record | {"status": "complete"}, model, target, fit.restarts)
+
+
+class _OneBlasThread:
+    """Sums then round alike everywhere, and workers do not fight over cores.
+
+    The limit is the whole process's, and a Dask worker runs cells in several threads, so it is
+    lifted only when the last of them leaves.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._users, self._limit = threading.Lock(), 0, ExitStack()
+
+    @contextmanager
+    def __call__(self) -> Iterator[None]:
+        with self._lock:
+            if not self._users:
+                self._limit.enter_context(threads_for(1))
+            self._users += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._users -= 1
+                if not self._users:
+                    self._limit.close()
+
+
+one_blas_thread = _OneBlasThread()
