@@ -4,22 +4,26 @@ from collections.abc import Sequence
 from typing import Annotated, Any
 
 import numpy as np
-from pydantic import Discriminator, Field, Tag
+from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
 
 from qpg_cli.config.section import OneOrMany, Section
 from qpg_cli.errors import InputError, did_you_mean
 from qpg_cli.optics import Floats
 
 
-def _form(weights: Any) -> str:
-    return "by-name" if isinstance(weights, dict) else "list"
+def _one_message(weights: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+    try:
+        return validate(weights)
+    except ValidationError:
+        raise ValueError(
+            "evaluate.weights must be finite numbers, one an asset as in [0.6, 0.4] or by name as "
+            f"in {{AAPL: 0.6, TLT: 0.4}}; got {weights!r:.80}."
+        ) from None
 
 
 Weight = Annotated[float, Field(ge=-1e15, le=1e15)]
 Weights = Annotated[
-    Annotated[tuple[Weight, ...], OneOrMany, Tag("list")]
-    | Annotated[dict[str, Weight], Tag("by-name")],
-    Discriminator(_form),
+    dict[str, Weight] | Annotated[tuple[Weight, ...], OneOrMany], WrapValidator(_one_message)
 ]
 
 

@@ -9,7 +9,6 @@ from matplotlib.figure import Figure
 from qpg_cli.optics import Floats
 from qpg_cli.reporting.canvas import DATA_COLOUR, MODEL_COLOUR, label, name_ticks, panels
 
-MOST_MARGINALS = 12
 _MOST_NUMBERED = 8
 _MOST_NAMED_TRACES = 12
 
@@ -38,26 +37,33 @@ def correlation_figure(target: Floats, generated: Floats, assets: Sequence[str])
     return figure
 
 
-def spread_by_misfit(misfit: Sequence[float], most: int = MOST_MARGINALS) -> list[int]:
-    """All assets if they are few; otherwise some from the worst fitted to the best."""
-    if len(misfit) <= most:
-        return list(range(len(misfit)))
-    return np.argsort(misfit)[np.linspace(len(misfit) - 1, 0, most).round().astype(int)].tolist()
+def asset_panels(count: int) -> tuple[Figure, list[Axes]]:
+    figure, axes = panels(count, (3.4, 2.8))
+    # Room between rows, so that a title is not read as the label of the panel above.
+    figure.set_layout_engine("constrained", hspace=0.08)
+    return figure, axes
+
+
+def with_legend(figure: Figure) -> Figure:
+    """The first panel's legend, above them all."""
+    handles, labels = figure.axes[0].get_legend_handles_labels()
+    columns = 2 if len(figure.axes) == 1 else len(labels)
+    figure.legend(handles, labels, loc="outside upper center", ncols=columns)
+    return figure
 
 
 def marginal_figure(
     observed: Floats, generated: Floats, assets: Sequence[str], bins: int
 ) -> Figure:
     """Histograms of standardised values, shape (N, rows), on the bins that the TVD uses."""
-    figure, axes = panels(len(assets), (3.4, 2.5))
+    figure, axes = asset_panels(len(assets))
     for panel, asset, data, model in zip(axes, assets, observed, generated, strict=True):
         edges = np.histogram_bin_edges(np.concatenate([data, model]), bins)
         heights = [np.histogram(values, edges, density=True)[0] for values in (data, model)]
         panel.stairs(heights[0], edges, fill=True, color=DATA_COLOUR, label="data")
         panel.stairs(heights[1], edges, color=MODEL_COLOUR, linewidth=1.4, label="circuit")
         panel.set(title=label(asset), xlabel="standard deviations", ylabel="density")
-    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=2)
-    return figure
+    return with_legend(figure)
 
 
 def convergence_figure(traces: Mapping[str, Floats]) -> Figure:
@@ -75,5 +81,21 @@ def convergence_figure(traces: Mapping[str, Floats]) -> Figure:
     axes.xaxis.get_major_locator().set_params(integer=True, min_n_ticks=1)  # type: ignore[call-arg]
     axes.grid(alpha=0.3)
     if len(traces) <= _MOST_NAMED_TRACES:
+        figure.legend(loc="outside right upper", fontsize=8)
+    return figure
+
+
+def likelihood_figure(traces: Mapping[str, Floats], is_lossy: bool) -> Figure:
+    """From the loss at each evaluation, which is minus the gain over a normal."""
+    figure, (axes,) = panels(1, (7.5, 3.8))
+    for name, loss in traces.items():
+        steps = np.arange(1, len(loss) + 1)
+        (best,) = axes.plot(steps, np.maximum.accumulate(-loss), label=name)
+        # A line search's wild trials are left to fall off the plot.
+        axes.plot(steps, -loss, ".", color=best.get_color(), markersize=3, scaley=False)
+    gain = "Log-likelihood gain over a normal\n(nats a row)" + ", before loss" * is_lossy
+    axes.set(xlabel="function evaluations", ylabel=gain)
+    axes.grid(alpha=0.3)
+    if 1 < len(traces) <= _MOST_NAMED_TRACES:
         figure.legend(loc="outside right upper", fontsize=8)
     return figure

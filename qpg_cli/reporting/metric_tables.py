@@ -1,8 +1,46 @@
 """Tables of the paper's metrics."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from qpg_cli.reporting.content import Cell, Table
+
+_FIT_TITLES = {
+    "mse_full": "MSE_full",
+    "max_residual": "Largest residual",
+    "sign_agreement": "Sign agreement",
+    "tvd_mean": "Mean TVD",
+    "ks_mean": "Mean KS",
+    "raw_deviation_mean": "Mean raw standard deviation",
+}
+
+
+def fit_comparison(title: str, fits: Mapping[str, dict[str, Any]], caption: str = "") -> Table:
+    """A column for each of `fits`, and a row for each metric that any of them has."""
+
+    def cell(fit: dict[str, Any], key: str) -> Cell:
+        value = fit.get(key)
+        return f"{value:.1%}" if key == "sign_agreement" and value is not None else value
+
+    rows = [[name, *(cell(fit, key) for fit in fits.values())] for key, name in _FIT_TITLES.items()]
+    kept = [row for row in rows if any(value is not None for value in row[1:])]
+    return Table(title, ("", *fits), kept, caption)
+
+
+def loss_table(effect: dict[str, Any]) -> Table:
+    def heading(when: str, transmission: list[float]) -> str:
+        low, high = min(transmission), max(transmission)
+        return f"{when}, η = {low:g}" + (f" to {high:g}" if high > low else "")
+
+    fits = {
+        heading(key.replace("_", " ").capitalize(), fit["transmission"]): fit
+        for key, fit in effect.items()
+    }
+    caption = (
+        "The gates are as trained, and the affine map is calibrated again so that each output "
+        "keeps its variance. Every other figure is for the evaluated transmission."
+    )
+    return fit_comparison("What the loss does", fits, caption)
 
 
 def residual_table(metrics: dict[str, Any]) -> Table:

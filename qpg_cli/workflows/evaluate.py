@@ -1,52 +1,96 @@
 """`qpg evaluate`."""
 
 from collections.abc import Sequence
+from dataclasses import asdict
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from qpg_cli import progress
-from qpg_cli.datasets.dataset import check_observations
-from qpg_cli.evaluation.correlation import correlation_metrics
-from qpg_cli.evaluation.marginal_comparison import compare_marginals
-from qpg_cli.reporting.fit_sections import correlation_section, marginal_section, training_section
+from qpg_cli.config.schema import Config
+from qpg_cli.evaluation.assessment import assess
+from qpg_cli.evaluation.findings import Finding, findings
+from qpg_cli.evaluation.loss import loss_effect, with_transmission
+from qpg_cli.evaluation.row_sets import other_set, own_sets
+from qpg_cli.model import Model
+from qpg_cli.reporting.evaluation_report import EvaluationReport
 from qpg_cli.reporting.page import write_report
 from qpg_cli.store.files import write_json
 from qpg_cli.store.runs import DEFAULT_RUNS_DIR, digest
+from qpg_cli.store.trained import TrainedRun
+from qpg_cli.workflows.other_data import describes_the_file, read_other
 from qpg_cli.workflows.outcome import Outcome
 from qpg_cli.workflows.references import RunLike, adjusted_config, open_run
 
+_OPEN_KEYS = ("sample.", "evaluate.", "circuit.transmission.")
+
 
 def evaluate(
-    run: RunLike, overrides: Sequence[str] = (), runs_dir: str | Path = DEFAULT_RUNS_DIR
+    run: RunLike,
+    overrides: Sequence[str] = (),
+    runs_dir: str | Path = DEFAULT_RUNS_DIR,
+    on: str | Path | None = None,
+    transmission: str | float | Sequence[float] | None = None,
 ) -> Outcome:
-    """Write metrics, plots and a report. Other settings than the run's get their own folder."""
-    run = open_run(run, runs_dir, overrides)
-    config = adjusted_config(run, overrides, ("sample.", "evaluate."))
-    model, generated = run.model, run.model.circuit.correlation()
-    training, _ = run.dataset.split(config.data.holdout)
-    metrics = correlation_metrics(run.target, generated)
-    metrics["squeezing_db"] = model.circuit.squeezing_db
-    with progress.task("Evaluating"):
-        sections = [
-            training_section(run.record, run.traces()),
-            correlation_section(run.target, generated, model.assets, metrics),
-        ]
-        if training is not None:
-            rows = training[: int(len(training) * config.evaluate.marginal_fraction + 1e-9)]
-            check_observations(rows, model.assets, "within evaluate.marginal_fraction")
-            bins = config.evaluate.bins
-            marginals = compare_marginals(
-                model, rows, config.sample.shots, config.sample.seed, bins
-            )
-            metrics |= marginals.metrics
-            sections.append(marginal_section(marginals, model.assets, bins))
+    """Write metrics, plots and a report. Other settings than the run's get their own folder.
 
+    `on` is more data to score. `transmission`, one value or one a mode, replaces the circuit's.
+    """
+    of_file = [text for text in overrides if on is not None and describes_the_file(text)]
+    of_run = [text for text in overrides if text not in of_file]
+    if transmission is not None:
+        of_run.append(f"circuit.transmission={','.join(map(str, np.ravel(transmission)))}")
+    run = open_run(run, runs_dir, of_run)
+    config = adjusted_config(run, of_run, _OPEN_KEYS)
+    model = _evaluated_model(run, config)
+    sets = own_sets(run.dataset, config.data.holdout, run.target)
+    extras: dict[str, Any] = {}
+    if on is not None:
+        with progress.task("Reading the data"):
+            other = read_other(run, Path(on).expanduser(), of_file)
+        sets.append(other_set(other))
+        extras["on"] = other.summary() | {"sha256": other.fingerprint()}
+    if model is not run.model:
+        extras["loss"] = loss_effect(run.model, model, run.target)
+
+    with progress.task("Evaluating"):
+        assessment = assess(model, sets, config)
+        found = findings(assessment)
+        report = EvaluationReport(run, config, assessment, found, **extras)
+        with progress.task("Drawing the report"):
+            sections = report.sections()
     settings = config.model_dump(mode="json", include={"sample", "evaluate"})
-    folder = run.directory
-    if (config.sample, config.evaluate) != (run.config.sample, run.config.evaluate):
-        folder = folder / "evaluations" / digest(settings)
-    report = write_report(folder, f"{run.config.name} {run.directory.resolve().name}", sections)
+    folder = _folder(run, config, settings, extras)
+    metrics = assessment.metrics() | _findings_record(found) | extras
+    page = write_report(folder, report.title(), sections)
     write_json(folder / "metrics.json", metrics | {"settings": settings})
     return Outcome(
-        {"run": str(run.directory), "report": str(report), **metrics},
-        [table for section in sections for table in section.tables],
+        {"run": str(run.directory), "report": str(page), **metrics},
+        report.terminal_tables(),
+        [finding.message for finding in found],
     )
+
+
+def _evaluated_model(run: TrainedRun, config: Config) -> Model:
+    wanted, trained = (
+        chosen.circuit.per_mode("transmission", len(run.model.assets))
+        for chosen in (config, run.config)
+    )
+    return run.model if np.array_equal(wanted, trained) else with_transmission(run.model, wanted)
+
+
+def _folder(
+    run: TrainedRun, config: Config, settings: dict[str, Any], extras: dict[str, Any]
+) -> Path:
+    """Named after everything that shapes the results, so none can replace a different one."""
+    if not extras and (config.sample, config.evaluate) == (run.config.sample, run.config.evaluate):
+        return run.directory
+    loss = extras["loss"]["as_evaluated"]["transmission"] if "loss" in extras else None
+    name = "-".join([*extras, digest([settings, extras.get("on"), loss])])
+    return run.directory / "evaluations" / name
+
+
+def _findings_record(found: Sequence[Finding]) -> dict[str, Any]:
+    hints = [finding.message for finding in found if finding.kind == "heavy_tails"]
+    return {"hint": hints[0] if hints else None, "findings": [asdict(finding) for finding in found]}

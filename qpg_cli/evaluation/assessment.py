@@ -1,0 +1,157 @@
+"""Everything that is measured about a model, and the same as JSON."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from qpg_cli import progress
+from qpg_cli.config.schema import Config
+from qpg_cli.evaluation.contest import Contest, Score
+from qpg_cli.evaluation.correlation import correlation_metrics
+from qpg_cli.evaluation.marginal_comparison import (
+    MarginalComparison,
+    compare_marginals,
+    marginal_rows,
+    mean_distances,
+)
+from qpg_cli.evaluation.row_sets import RowSet
+from qpg_cli.evaluation.yardstick import JOINT_NAMES, Figures
+from qpg_cli.model import Model
+
+
+@dataclass(frozen=True, eq=False)
+class Assessment:
+    """`sets` starts with the training data. `fits` and `scores` go by each set's key.
+
+    `fits` holds the paper's metrics. A model of a correlation matrix has nothing more.
+    """
+
+    model: Model
+    sets: Sequence[RowSet]
+    fits: dict[str, dict[str, Any]]
+    scores: dict[str, Score]
+    marginals: MarginalComparison | None = None
+    contest: Contest | None = None
+
+    @property
+    def subject(self) -> RowSet:
+        """What the top-level metrics are on: other data if it was given."""
+        return self.sets[-1 if self.sets[-1].key == "on" else 0]
+
+    def scored(self) -> list[tuple[RowSet, Score]]:
+        return [(rows, self.scores[rows.key]) for rows in self.sets if rows.key in self.scores]
+
+    def metrics(self) -> dict[str, Any]:
+        """What `metrics.json` holds. A figure that does not exist is None."""
+        metrics = self.fits[self.subject.key] | {
+            "metrics_rows": self.subject.key,
+            "squeezing_db": self.model.circuit.squeezing_db,
+        }
+        if score := self.scores.get(self.sets[-1].key):
+            metrics |= _likelihood(score) | {"log_likelihood_rows": self.sets[-1].key}
+        metrics["scores"] = {rows.key: self._set_record(rows) for rows in self.sets}
+        if self.contest:
+            metrics |= _contest_record(self.contest)
+        return metrics
+
+    def _set_record(self, rows: RowSet) -> dict[str, Any]:
+        fit = {key: value for key, value in self.fits[rows.key].items() if key != "marginals"}
+        if not (score := self.scores.get(rows.key)):
+            return rows.summary() | fit
+        models = {
+            name: {key: _plain(value) for key, value in values.items()}
+            for name, values in score.by_model.items()
+        }
+        for name in models.keys() & score.intervals.keys():
+            models[name]["circuit_lead_interval"] = _plain(score.intervals[name][:, 0])
+        intervals = {name: bounds for name, bounds in score.intervals.items() if name not in models}
+        return {
+            **rows.summary(),
+            **_likelihood(score),
+            **fit,
+            "models": models,
+            "data": _figures_record(score.figures, self.model.assets),
+            "data_intervals": _figures_record(intervals, self.model.assets),
+            "bootstrap": score.bootstrap,
+        }
+
+
+def assess(model: Model, sets: Sequence[RowSet], config: Config) -> Assessment:
+    """Only the first set, the training data, enters anything that is fitted."""
+    generated = model.circuit.correlation()
+    fits = {
+        rows.key: {}
+        if rows.correlation is None
+        else correlation_metrics(rows.correlation, generated)
+        for rows in sets
+    }
+    if (training := sets[0].rows) is None:
+        return Assessment(model, sets, fits, {})
+    settings, shots, seed = config.evaluate, config.sample.shots, config.sample.seed
+    weights = settings.portfolio(model.assets)
+    compared = marginal_rows(model, training, settings.marginal_fraction)
+    with progress.task("Comparing the marginals"):
+        marginals = compare_marginals(model, compared, shots, seed, settings.bins)
+    fits["training"] |= marginals.metrics
+    contest, scores = Contest.of(model, training, weights, seed), {}
+    for rows in progress.track(sets, "Scoring the models"):
+        if rows.rows is None:
+            continue
+        scores[rows.key] = contest.score(rows.rows)
+        if rows.key != "training":
+            standard = contest.yardstick.standardised(rows.rows)
+            fits[rows.key] |= mean_distances(standard, marginals.generated, settings.bins)
+    return Assessment(model, sets, fits, scores, marginals, contest)
+
+
+def _likelihood(score: Score) -> dict[str, Any]:
+    missing = {"no_exact_log_likelihood": score.no_exact_form} if score.no_exact_form else {}
+    return {"log_likelihood": _plain(score.by_model["circuit"]["log_likelihood"])} | missing
+
+
+def _contest_record(contest: Contest) -> dict[str, Any]:
+    assets, yardstick = contest.model.assets, contest.yardstick
+    models = {
+        name: {
+            **_figures_record(forecast.figures, assets),
+            "standard_errors": _overall(forecast.errors),
+            "shots": forecast.shots,
+        }
+        for name, forecast in contest.forecasts.items()
+    }
+    student = contest.baselines["student_t"]
+    models["student_t"]["degrees"] = student.degrees
+    models["student_t"]["fitted_by"] = "moments" if student.is_by_moments else "likelihood"
+    for name, baseline in contest.baselines.items():
+        models[name]["shrinkage"] = baseline.shrinkage
+    portfolio = {
+        "weights": dict(zip(assets, yardstick.weights.tolist(), strict=True)),
+        "units": "simple returns" if yardstick.are_log_returns else "values",
+    }
+    return {"portfolio": portfolio, "models": models}
+
+
+def _overall(figures: Figures) -> dict[str, Any]:
+    def key(name: str) -> str:
+        if name.startswith(("var_", "es_")):
+            return f"portfolio_{name}"
+        return name if name in JOINT_NAMES else f"{name}_mean"
+
+    return {key(name): _plain(values[..., 0]) for name, values in figures.items()}
+
+
+def _figures_record(figures: Figures, assets: Sequence[str]) -> dict[str, Any]:
+    each = {name: values.T[1:] for name, values in figures.items() if name not in JOINT_NAMES}
+    by_asset = {
+        asset: {name: _plain(values[index]) for name, values in each.items()}
+        for index, asset in enumerate(assets)
+    }
+    return _overall(figures) | {"assets": by_asset}
+
+
+def _plain(value: Any) -> Any:
+    """A number or an interval for JSON, or None unless all of it is finite."""
+    return np.asarray(value).tolist() if all(map(math.isfinite, np.ravel(value))) else None

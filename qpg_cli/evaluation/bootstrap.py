@@ -1,0 +1,87 @@
+"""Intervals for the data's own figures, by a circular block bootstrap.
+
+A resample is held as the number of times that it takes each row, so no column is sorted twice.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from qpg_cli.evaluation.shortfall import TailRisk, tail_sizes
+from qpg_cli.evaluation.yardstick import Figures, Yardstick, risk_figures, shape_figures
+from qpg_cli.optics import Floats
+
+FEWEST_ROWS = 20
+_COVERAGE = (0.025, 0.975)
+_RESAMPLES = (200, 1000)
+_WORK = 2 * 10**9
+_BLOCK_VALUES = 2**22
+
+
+def autocorrelation(rows: Floats) -> Floats:
+    """Each column's, at lag 1."""
+    centred = rows - rows.mean(axis=0)
+    power = np.einsum("ij,ij->j", centred, centred)
+    return np.einsum("ij,ij->j", centred[1:], centred[:-1]) / np.where(power > 0, power, 1)
+
+
+def block_length(rows: Floats) -> int:
+    """n^⅓, or for persistent rows the length that suits an autoregression of order 1."""
+    memory = min(abs(float(autocorrelation(rows).mean())), 0.999)
+    stretch = max(1, 1.5 * (2 * memory / (1 - memory**2)) ** 2)
+    return round(min((stretch * len(rows)) ** (1 / 3), len(rows) / 5))
+
+
+def resampled_counts(
+    rows: int, block: int, resamples: int, rng: np.random.Generator
+) -> Iterator[np.ndarray]:
+    """Arrays of shape (some resamples, rows)."""
+    step = max(1, _BLOCK_VALUES // rows)
+    for done in range(0, resamples, step):
+        starts = rng.integers(rows, size=(min(step, resamples - done), -(-rows // block), 1))
+        taken = (starts + np.arange(block)).reshape(len(starts), -1)[:, :rows] % rows
+        yield np.array([np.bincount(resample, minlength=rows) for resample in taken])
+
+
+def counted_tail_risk(gains: Floats, order: np.ndarray, counts: np.ndarray) -> TailRisk:
+    """`tail_risk` of each resample, shape (levels, resamples, columns). `order` sorts `gains`."""
+    sizes = tail_sizes(len(gains))
+    by_row = np.array(counts.T, np.int32, order="C")
+    var, es = np.empty((2, len(sizes), len(counts), gains.shape[1]))
+    for column, ranked in enumerate(order.T):
+        depth = int(1.5 * sizes.max()) + 10
+        while by_row[ranked[:depth]].sum(axis=0).min() < sizes.max():
+            depth += depth // 2
+        losses, taken = -gains[ranked[:depth], column], by_row[ranked[:depth]]
+        seen = taken.cumsum(axis=0, dtype=np.int32)
+        for level, size in enumerate(sizes):
+            is_whole = seen < size
+            whole = taken * is_whole
+            var[level, :, column] = last = losses[np.count_nonzero(is_whole, axis=0)]
+            es[level, :, column] = (losses @ whole + last * (size - whole.sum(axis=0))) / size
+    return TailRisk(var, es)
+
+
+def intervals(
+    rows: Floats, yardstick: Yardstick, series: dict[str, Floats], rng: np.random.Generator
+) -> tuple[Figures, dict[str, int]]:
+    """95% intervals, shape (2, …), for `sample_figures` and for the mean of each of `series`.
+
+    The second result says how they were made.
+    """
+    block, resamples = block_length(rows), int(np.clip(_WORK // rows.size, *_RESAMPLES))
+    gains, series = yardstick.gains(rows), series | yardstick.joint_events(rows)
+    order = np.argsort(gains, axis=0)
+    found = []
+    for counts in resampled_counts(len(rows), block, resamples, rng):
+        shares = counts / len(rows)
+        found.append(
+            risk_figures(counted_tail_risk(gains, order, counts))
+            | shape_figures(rows, shares)
+            | {name: shares @ by_row[:, None] for name, by_row in series.items()}
+        )
+    bounds = {
+        name: np.quantile(np.concatenate([part[name] for part in found]), _COVERAGE, axis=0)
+        for name in found[0]
+    }
+    return bounds, {"resamples": resamples, "block_rows": block}

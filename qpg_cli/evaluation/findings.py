@@ -1,0 +1,193 @@
+"""What the circuit fails to capture, in words. Each finding is a test on the data."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from qpg_cli.evaluation.assessment import Assessment
+from qpg_cli.evaluation.bootstrap import FEWEST_ROWS, autocorrelation
+from qpg_cli.evaluation.contest import MODEL_NAMES, Contest, Score, unmeasurable
+from qpg_cli.evaluation.row_sets import RowSet, rows_in_common
+from qpg_cli.evaluation.yardstick import LEVEL_NAMES
+from qpg_cli.optics import Floats
+
+# A finding must be both large enough to matter and too large to be chance.
+_STANDARD_ERRORS = 4
+_LEAST_KURTOSIS = 0.5
+_LEAST_SKEWNESS = 0.5
+_LEAST_AUTOCORRELATION = 0.3
+_LEAST_CLUSTERING = 0.1
+_LEAST_NEGATIVE_SHARE = 0.01
+_LEAST_LEAD = 0.005
+# Twice the t's total gain in log-likelihood passes this once in 1,000 normal samples.
+_LIKELIHOOD_RATIO = 10
+_MOST_NOISE = 0.05
+
+
+@dataclass(frozen=True)
+class Finding:
+    kind: str
+    message: str
+
+
+def findings(assessment: Assessment) -> list[Finding]:
+    found = list(_about_the_rows(assessment))
+    contest, training = assessment.contest, assessment.sets[0].rows
+    if contest is None or assessment.marginals is None or training is None:
+        return found
+    score, assets = assessment.scores["training"], assessment.model.assets
+    if score.no_exact_form:
+        message = f"No log-likelihood is given for the circuit. {score.no_exact_form}"
+        found.append(Finding("no_exact_form", message))
+    return [
+        *found,
+        *_about_the_models(contest),
+        *_skew(score, assets),
+        *_negative_values(contest, training, assessment.marginals.generated),
+        *_serial_dependence(training, assets),
+        *(list(_heavy_tails(contest, score)) or _lost_contests(contest, *assessment.scored()[-1])),
+    ]
+
+
+def _about_the_rows(assessment: Assessment) -> Iterator[Finding]:
+    training, last = assessment.sets[0], assessment.sets[-1]
+    if last.key == "on" and (shared := rows_in_common(training, last)):
+        yield Finding(
+            "overlap",
+            f"{shared:,} rows of {last.description()} overlap the training data, so its scores are "
+            "not out of sample. Choose later rows with --set data.start=DATE.",
+        )
+    for rows in assessment.sets:
+        lacking = ["correlations"] if rows.correlation is None else []
+        if score := assessment.scores.get(rows.key):
+            missing = unmeasurable(score.rows)
+            levels = [text for name, text in LEVEL_NAMES.items() if f"es_{name}" in missing]
+            lacking += [f"VaR and expected shortfall at {', '.join(levels)}"] * bool(levels)
+            lacking += ["skewness and kurtosis"] * ("skewness" in missing)
+            lacking += ["intervals"] * (score.rows < FEWEST_ROWS)
+        if lacking:
+            message = f"Left out, because {rows.description()} cannot give them: "
+            yield Finding("few_rows", message + "; ".join(lacking) + ".")
+
+
+def _about_the_models(contest: Contest) -> Iterator[Finding]:
+    student = contest.baselines["student_t"]
+    if student.shrinkage:
+        yield Finding(
+            "singular",
+            "The training rows are singular (too few, or one series is a combination of others), "
+            "so no likelihood has a maximum and in-sample log-likelihoods mean little. The "
+            f"baselines' correlations are shrunk by {100 * student.shrinkage:.2g}%, and the t "
+            "matches the rows' covariance and kurtosis.",
+        )
+    elif student.is_by_moments:
+        yield Finding(
+            "ties",
+            "So many training rows tie that the Student t's likelihood has no maximum. It matches "
+            "their covariance and kurtosis instead.",
+        )
+    for name, forecast in contest.forecasts.items():
+        value, error = forecast.figures["es_99"][0], forecast.errors["es_99"][0]
+        spread = value - forecast.figures["var_95"][0]
+        if not error <= _MOST_NOISE * max(abs(value), spread):
+            yield Finding(
+                "noisy",
+                f"The {MODEL_NAMES[name]}'s portfolio expected shortfall is dominated by a few "
+                "extreme samples, and its standard error at 99% is over 5%. Do not rely on it.",
+            )
+
+
+def _heavy_tails(contest: Contest, score: Score) -> Iterator[Finding]:
+    circuit, likelihood = contest.forecasts["circuit"].figures, score.by_model
+    data, model = score.figures["excess_kurtosis"][0], circuit["excess_kurtosis"][0]
+    gain = likelihood["student_t"]["log_likelihood"] - likelihood["normal"]["log_likelihood"]
+    is_heavy = data - model > _LEAST_KURTOSIS and 2 * score.rows * gain > _LIKELIHOOD_RATIO
+    if not is_heavy or contest.model.circuit.ansatz == "tails":
+        return
+    observed = score.figures["es_99"][0]
+    shortfall = circuit["es_99"][0] / observed if observed > 0 else 1
+    understated = f", which understates the 99% expected shortfall by {1 - shortfall:.0%}"
+    needs = ", on rows that are not singular" if contest.baselines["normal"].shrinkage else ""
+    yield Finding(
+        "heavy_tails",
+        f"The data has heavy tails: its excess kurtosis is {data:.1f} against {model:z.1f} for "
+        f"this circuit{understated * bool(0 < shortfall < 0.95)}. A Student t gains {gain:.2f} "
+        f"nats a row over a normal. To fit the tails, train with circuit.ansatz: tails "
+        f"(--set circuit.ansatz=tails){needs}.",
+    )
+
+
+def _lost_contests(contest: Contest, rows: RowSet, score: Score) -> Iterator[Finding]:
+    likelihood = {name: values["log_likelihood"] for name, values in score.by_model.items()}
+    rival = max(contest.baselines, key=likelihood.__getitem__)
+    if rival in score.intervals and score.intervals[rival][1, 0] < -_LEAST_LEAD:
+        yield Finding(
+            "baseline_wins",
+            f"The {MODEL_NAMES[rival]} beats the circuit on {rows.title}, by "
+            f"{likelihood[rival] - likelihood['circuit']:.2f} nats a row.",
+        )
+    if "es_975" in score.intervals:
+        low, high = score.intervals["es_975"][:, 0]
+        value = contest.forecasts["circuit"].figures["es_975"][0]
+        if not low <= value <= high:
+            yield Finding(
+                "shortfall",
+                f"The circuit {'under' if value < low else 'over'}states the portfolio's 97.5% "
+                f"expected shortfall on {rows.title}: {value:.3g}, where the data's 95% interval "
+                f"is {low:.3g} to {high:.3g}.",
+            )
+
+
+def _skew(score: Score, assets: tuple[str, ...]) -> Iterator[Finding]:
+    if "skewness" not in score.intervals:
+        return
+    skewness, (low, high) = score.figures["skewness"][1:], score.intervals["skewness"][:, 1:]
+    least = max(_LEAST_SKEWNESS, _STANDARD_ERRORS * math.sqrt(6 / score.rows))
+    is_skewed = (np.abs(skewness) > least) & (low * high > 0)
+    if is_skewed.any():
+        worst = int(np.argmax(np.abs(skewness) * is_skewed))
+        yield Finding(
+            "skew",
+            f"Skew is not captured: {is_skewed.sum()} of {len(assets)} series are skewed, "
+            f"{assets[worst]} the most at {skewness[worst]:.1f}. Every circuit's outputs are "
+            "symmetric about their means, so one tail comes out too light and the other too heavy.",
+        )
+
+
+def _negative_values(contest: Contest, training: Floats, standard: Floats) -> Iterator[Finding]:
+    zero = contest.yardstick.standardised(np.zeros(training.shape[1]))
+    shares = np.mean(standard < zero[:, None], axis=1) * (training.min(axis=0) >= 0)
+    is_wrong = shares > max(_LEAST_NEGATIVE_SHARE, 10 / len(training))
+    if is_wrong.any():
+        yield Finding(
+            "negative_values",
+            f"The circuit draws negative values for {is_wrong.sum()} series that never have any: "
+            f"{shares.max():.0%} of the samples of {contest.model.assets[shares.argmax()]}. "
+            "Fitting the logarithms of the values avoids this.",
+        )
+
+
+def _serial_dependence(training: Floats, assets: tuple[str, ...]) -> Iterator[Finding]:
+    least = _STANDARD_ERRORS / math.sqrt(len(training))
+    levels = autocorrelation(training)
+    # Ranks, so that two extreme days in a row do not pass for a pattern.
+    sizes = np.abs(training - np.median(training, axis=0))
+    sizes = autocorrelation(1.0 * sizes.argsort(axis=0).argsort(axis=0))
+    if (is_dependent := np.abs(levels) > max(least, _LEAST_AUTOCORRELATION)).any():
+        worst = int(np.abs(levels).argmax())
+        yield Finding(
+            "serial_dependence",
+            f"Order in time is not captured: {is_dependent.sum()} of {len(assets)} series depend "
+            f"on their last value (lag-1 autocorrelation up to {levels[worst]:.2f}, for "
+            f"{assets[worst]}). The circuit and the baselines draw each row independently, so "
+            "their samples are not a time series.",
+        )
+    elif sizes.mean() > max(least, _LEAST_CLUSTERING):
+        yield Finding(
+            "volatility_clustering",
+            "Order in time is not captured: large moves follow large moves (mean lag-1 rank "
+            f"correlation {sizes.mean():.2f}). The circuit and the baselines draw each row "
+            "independently, so their risk figures are averages over calm and rough spells.",
+        )

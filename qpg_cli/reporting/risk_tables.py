@@ -1,0 +1,130 @@
+"""Tables that set the data beside the circuit, a normal and a Student t."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+
+from qpg_cli.evaluation.contest import MODEL_NAMES, Contest, Score
+from qpg_cli.evaluation.row_sets import RowSet
+from qpg_cli.evaluation.yardstick import JOINT_NAMES, LEVEL_NAMES
+from qpg_cli.reporting.content import Cell, Table, cell_text
+
+Format = Callable[[float], str]
+
+_MODEL_COLUMNS = ("Circuit", "Normal", "Student t")
+_COLUMNS = ("Data", "95% interval", *_MODEL_COLUMNS)
+_MEASURES = {"var": "VaR", "es": "ES"}
+_JOINT_TITLES = ("Joint 5% tail", "Joint 1% tail", "Most in 5% tail")
+
+
+def scoreboard(contest: Contest, rows: RowSet, score: Score) -> Table:
+    lines = [_score_line("Log-likelihood", "log_likelihood", "{:z.3f}".format, -1, score)]
+    if score.no_exact_form:
+        lines[0][3] = "no exact form"
+    figures: list[tuple[str, str, Format]] = [("Excess kurtosis", "excess_kurtosis", _plain)]
+    if contest.yardstick.has_pairs:
+        lines.append(_score_line("Variogram score", "variogram_score", "{:.4f}".format, 1, score))
+        figures += [(t, name, _frequency) for t, name in zip(_JOINT_TITLES, JOINT_NAMES, strict=True)]
+    figures += [(f"Portfolio {t}", name, _loss_format(contest)) for t, name in _risk_titles()]
+    for title, name, form in figures:
+        cells = _figure_cells(contest, score, name, 0, form)
+        data = score.figures[name][0]
+        misses = [abs(f.figures[name][0] - data) for f in contest.forecasts.values()]
+        lines.append([title, *cells[:2], *_starred(cells[2:], misses)])
+    caption = f"* Best score, or nearest to the data. {_leads(score)}".strip()
+    return Table(f"Scores on {rows.description()}", ("", *_COLUMNS), lines, caption)
+
+
+def breach_table(score: Score) -> Table:
+    lines = [
+        [
+            f"{title} VaR",
+            _percent(1 - float(title[:-1]) / 100),
+            *(_percent(values[f"var_{level}_breaches"]) for values in score.by_model.values()),
+        ]
+        for level, title in LEVEL_NAMES.items()
+    ]
+    caption = "The share of rows on which the portfolio lost more than each model's VaR."
+    return Table("VaR breaches", ("", "Expected", *_MODEL_COLUMNS), lines, caption)
+
+
+def asset_tables(contest: Contest, rows: RowSet, score: Score) -> list[Table]:
+    def table(title: str, figures: Sequence[tuple[str, str]], form: Format) -> Table:
+        lines = [
+            [asset, figure, *_figure_cells(contest, score, name, 1 + index, form)]
+            for index, asset in enumerate(contest.model.assets)
+            for figure, name in figures
+        ]
+        return Table(f"{title} on {rows.title}", ("Asset", "", *_COLUMNS), lines)
+
+    shapes = [("Excess kurtosis", "excess_kurtosis"), ("Skewness", "skewness")]
+    return [
+        table("Each asset's risk", list(_risk_titles()), _loss_format(contest)),
+        table("Each asset's shape", shapes, _plain),
+    ]
+
+
+def _risk_titles() -> Iterator[tuple[str, str]]:
+    for measure, title in _MEASURES.items():
+        for level, text in LEVEL_NAMES.items():
+            yield f"{text} {title}", f"{measure}_{level}"
+
+
+def _score_line(title: str, key: str, form: Format, sign: int, score: Score) -> list[Cell]:
+    """`sign` is 1 where lower is better, and −1 where higher is."""
+    values = [by_key[key] for by_key in score.by_model.values()]
+    cells = [_cell(value, form) for value in values]
+    return [title, None, None, *_starred(cells, [sign * value for value in values])]
+
+
+def _figure_cells(
+    contest: Contest, score: Score, name: str, index: int, form: Format
+) -> list[str | None]:
+    interval = None
+    if name in score.intervals:
+        low, high = (_cell(bound, form) for bound in score.intervals[name][:, index])
+        interval = low and high and f"{low.removesuffix('%')} to {high}"
+    models = [_cell(f.figures[name][index], form) for f in contest.forecasts.values()]
+    return [_cell(score.figures[name][index], form), interval, *models]
+
+
+def _starred(cells: Sequence[str | None], costs: Sequence[float]) -> Sequence[str | None]:
+    """Mark the least cost, and any model that shows the same digits. A gap leaves no winner."""
+    if any(map(math.isnan, costs)):
+        return cells
+    winner = cells[costs.index(min(costs))]
+    return [f"*{cell}" if cell == winner else cell for cell in cells]
+
+
+def _leads(score: Score) -> str:
+    leads = []
+    for name in list(MODEL_NAMES)[1:]:
+        lead = score.by_model["circuit"]["log_likelihood"] - score.by_model[name]["log_likelihood"]
+        if name in score.intervals and math.isfinite(lead):
+            low, high = score.intervals[name][:, 0]
+            leads.append(f"{lead:+z.3f} ({low:z.3f} to {high:z.3f}) over the {MODEL_NAMES[name]}")
+    return f"Circuit's log-likelihood lead: {', '.join(leads)}." if leads else ""
+
+
+def _cell(value: float, form: Format) -> str | None:
+    if math.isnan(value):
+        return None
+    return form(value) if math.isfinite(value) else "∞" if value > 0 else "−∞"
+
+
+def _loss_format(contest: Contest) -> Format:
+    """Weights that are sums of money give losses in money, which is no percentage."""
+    yardstick = contest.yardstick
+    is_fraction = yardstick.are_log_returns and abs(yardstick.weights).sum() < 10
+    return _percent if is_fraction else cell_text
+
+
+def _percent(value: float) -> str:
+    return f"{value:z.2%}" if value == 0 or abs(value) >= 1e-3 else f"{cell_text(100 * value)}%"
+
+
+def _frequency(value: float) -> str:
+    return f"{value:.3%}"
+
+
+def _plain(value: float) -> str:
+    return f"{value:z.2f}"
