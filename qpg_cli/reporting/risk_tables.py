@@ -23,7 +23,9 @@ def scoreboard(contest: Contest, rows: RowSet, score: Score) -> Table:
     figures: list[tuple[str, str, Format]] = [("Excess kurtosis", "excess_kurtosis", _plain)]
     if contest.yardstick.has_pairs:
         lines.append(_score_line("Variogram score", "variogram_score", "{:.4f}".format, 1, score))
-        figures += [(t, name, _frequency) for t, name in zip(_JOINT_TITLES, JOINT_NAMES, strict=True)]
+        figures += [
+            (t, name, _frequency) for t, name in zip(_JOINT_TITLES, JOINT_NAMES, strict=True)
+        ]
     figures += [(f"Portfolio {t}", name, _loss_format(contest)) for t, name in _risk_titles()]
     for title, name, form in figures:
         cells = _figure_cells(contest, score, name, 0, form)

@@ -9,7 +9,9 @@ import numpy as np
 from qpg_cli import progress
 from qpg_cli.model import Model
 from qpg_cli.optics import Floats
-from qpg_cli.reporting.content import Table
+from qpg_cli.reporting.content import Cell, Table, cell_text
+from qpg_cli.scenarios.conditional import ConditionalSampler
+from qpg_cli.scenarios.event import Event
 from qpg_cli.store.files import checked_output, write_json
 from qpg_cli.store.runs import DEFAULT_RUNS_DIR, digest
 from qpg_cli.store.samples import SUFFIXES, write_samples
@@ -26,30 +28,53 @@ def sample(
     seed: int | None = None,
     units: str = "data",
     out: str | Path | None = None,
+    given: Sequence[str] = (),
 ) -> Outcome:
-    """Stream homodyne samples to `out`, or into the run. Shots and seed default to the run's."""
+    """Stream homodyne samples to `out`, or into the run. Shots and seed default to the run's.
+
+    Every sample meets all the conditions in `given`, such as "AAPL<-0.05", which are in `units`.
+    """
     run = open_run(run, runs_dir, overrides)
-    given = {"shots": shots, "seed": seed}
-    chosen = [f"sample.{key}={value}" for key, value in given.items() if value is not None]
+    options = {"shots": shots, "seed": seed}
+    chosen = [f"sample.{key}={value}" for key, value in options.items() if value is not None]
     config = adjusted_config(run, [*overrides, *chosen], ("sample.", "evaluate.")).sample
-    settings = {"shots": config.shots, "seed": config.seed, "units": units}
-    blocks = run.model.sample_blocks(config.shots, np.random.default_rng(config.seed), units)
-    path = _place_in_run(run, settings) if out is None else checked_output(Path(out), SUFFIXES)
-    write_samples(path, run.model.assets, config.shots, _counted(blocks, config.shots))
-    meaning = _meaning(units, run.model)
-    table = Table(
-        "Samples", (), [("Shots", config.shots), ("Seed", str(config.seed)), ("Units", meaning)]
-    )
-    return Outcome({"run": str(run.directory), "samples": str(path), **settings}, [table])
+    model, rng = run.model, np.random.default_rng(config.seed)
+    settings: dict[str, Any] = {"shots": config.shots, "seed": config.seed, "units": units}
+    path = None if out is None else checked_output(Path(out), SUFFIXES)
+    sampler = None
+    if given:
+        event = Event.parse([given] if isinstance(given, str) else given, model.assets, units)
+        settings["given"] = event.conditions(model.assets)
+        sampler = ConditionalSampler(model, event, config.shots, rng, units)
+    blocks = sampler.blocks() if sampler else model.sample_blocks(config.shots, rng, units)
+    path = path or _place_in_run(run, settings)
+    write_samples(path, model.assets, config.shots, _counted(blocks, config.shots))
+
+    summary = {"run": str(run.directory), "samples": str(path), **settings}
+    rows: list[tuple[str, Cell]] = [("Shots", config.shots), ("Seed", str(config.seed))]
+    rows.append(("Units", _meaning(units, model)))
+    if sampler:
+        summary |= sampler.summary()
+        rows += [("Given", " and ".join(settings["given"])), ("Probability", _odds(sampler))]
+    return Outcome(summary, [Table("Samples", (), rows)])
 
 
 def _place_in_run(run: TrainedRun, settings: dict[str, Any]) -> Path:
-    """The first settings keep `samples.csv`. Others go under `samples/`, so none is replaced."""
-    if run.claim("samples.json", settings):
+    """The first settings keep `samples.csv`. Others go under `samples/`, so none is replaced.
+
+    Conditional samples always go there: `samples.csv` is taken for the model's own distribution.
+    """
+    is_conditional = "given" in settings
+    if not is_conditional and run.claim("samples.json", settings):
         return run.directory / "samples.csv"
-    path = run.directory / "samples" / f"{digest(settings)}.csv"
+    path = run.directory / "samples" / f"{'given-' * is_conditional}{digest(settings)}.csv"
     write_json(path.with_suffix(".json"), settings)
     return path
+
+
+def _odds(sampler: ConditionalSampler) -> str:
+    error = f"standard error {sampler.standard_error:.2g}" if sampler.standard_error else "exact"
+    return f"{sampler.probability:.4g} ({error}): 1 row in {cell_text(1 / sampler.probability)}"
 
 
 def _counted(blocks: Iterable[Floats], shots: int) -> Iterator[Floats]:

@@ -21,6 +21,13 @@ def command(
     units: Annotated[
         str, typer.Option(help="data (log returns for prices), simple, standard or raw.")
     ] = "data",
+    given: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="COND",
+            help="Draw only rows in which this holds, as in 'AAPL<-0.05', in --units. Repeatable.",
+        ),
+    ] = None,
     overrides: Overrides = None,
     runs_dir: RunsDir = DEFAULT_RUNS_DIR,
     as_json: AsJson = False,
@@ -28,4 +35,7 @@ def command(
     """Draw homodyne samples from a trained circuit."""
     from qpg_cli.workflows.sample import sample
 
-    perform(lambda: sample(run, overrides or (), runs_dir, shots, seed, units, out), as_json)
+    perform(
+        lambda: sample(run, overrides or (), runs_dir, shots, seed, units, out, given or ()),
+        as_json,
+    )

@@ -1,0 +1,1 @@
+"""Samples under a condition, such as one asset falling by 5%."""
