@@ -1,7 +1,7 @@
-"""Work in other processes, by joblib's executor.
+"""Work in joblib's worker processes, each on a pipe of its own.
 
-`joblib.Parallel` loses every task when one worker dies. Here each worker is an executor of its
-own, so a death costs one task, and it is known which.
+With the shared queues of `joblib.Parallel`, one killed worker loses every task, and one killed
+while it sends a result hangs the parent. Here a death costs one task, and it is known which.
 """
 
 import os
@@ -9,9 +9,9 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
-from contextlib import closing, contextmanager
-from multiprocessing import resource_tracker
+from contextlib import closing, contextmanager, suppress
+from multiprocessing import Pipe, resource_tracker
+from multiprocessing.connection import Connection, wait
 from typing import Any, TypeVar
 
 from qpg_cli.errors import QpgError
@@ -23,16 +23,11 @@ _ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
 )
 _WATCH_SECONDS = 0.2
-_function: Callable[[Any], Any] | None = None  # in a worker: what it applies to each item
 
 
 class WorkerLost(QpgError):
     def __init__(self) -> None:
         super().__init__("A worker process was killed, perhaps for lack of memory.")
-
-
-class _FunctionUnknown(Exception):
-    """The process is new: joblib replaces one whose memory has grown."""
 
 
 def as_finished(
@@ -44,24 +39,24 @@ def as_finished(
     """
     workers = [_Worker(function) for _ in range(min(jobs, len(items)))]
     waiting = enumerate(items)
-    running: dict[Future[Result], tuple[int, _Worker]] = {}
+    running: dict[Any, tuple[int, _Worker]] = {}
 
     def feed(worker: _Worker) -> None:
         if following := next(waiting, None):
-            running[worker.submit(following[1])] = following[0], worker
+            worker.give(following[1])
+            running[worker.pipe] = following[0], worker
 
     try:
         for worker in workers:
+            worker.start()
+        for worker in workers:
             feed(worker)
         while running:
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
-                index, worker = running.pop(future)
-                if isinstance(future.exception(), _FunctionUnknown):
-                    running[worker.submit(items[index], introduce=True)] = index, worker
-                    continue
+            for pipe in wait(list(running)):
+                index, worker = running.pop(pipe)
+                result = worker.result()
                 feed(worker)
-                is_lost = isinstance(future.exception(), BrokenExecutor)
-                yield index, WorkerLost() if is_lost else future.result()
+                yield index, result
     finally:
         for worker in workers:
             worker.stop()
@@ -84,29 +79,50 @@ def mapped(
 
 
 class _Worker:
-    """One process, which is started when it is needed and replaced when it has died."""
+    """One process, which is replaced when it has died."""
+
+    pipe: Connection
 
     def __init__(self, function: Callable[[Any], Any]) -> None:
-        self._function = function
-        self._executor: Any = None
+        self._function, self._has_function = function, False
+        self._process: Any = None
 
-    def submit(self, item: Any, introduce: bool = False) -> Future[Any]:
-        from joblib.externals.loky import ProcessPoolExecutor
+    def start(self) -> None:
+        from joblib.externals.loky.backend import get_context
 
-        if self._executor:
-            try:
-                return self._executor.submit(_apply, item, self._function if introduce else None)
-            except BrokenExecutor:
-                self.stop()
-        self._executor = ProcessPoolExecutor(
-            1, initializer=_follow, initargs=(os.getpid(),), env=_ONE_THREAD
+        self.pipe, far_end = Pipe()
+        process = get_context("loky").Process(
+            target=_serve, args=(far_end, os.getpid()), env=_ONE_THREAD, daemon=True
         )
-        with _deaf_children():
-            return self._executor.submit(_apply, item, self._function)
+        with far_end, _deaf_children():
+            process.start()
+            self._process, self._has_function = process, False
+
+    def give(self, item: Any) -> None:
+        if self._process is None:
+            self.start()
+        with suppress(OSError):  # it has died, which `result` reports
+            if not self._has_function:
+                self.pipe.send(self._function)
+                self._has_function = True
+            self.pipe.send(item)
+
+    def result(self) -> Any:
+        try:
+            result, error = self.pipe.recv()
+        except (EOFError, OSError):
+            self.stop()
+            return WorkerLost()
+        if error:
+            raise error
+        return result
 
     def stop(self) -> None:
-        if self._executor:
-            self._executor.shutdown(kill_workers=True)
+        if process := self._process:
+            self._process = None
+            process.terminate()
+            process.join()
+            self.pipe.close()
 
 
 @contextmanager
@@ -126,20 +142,21 @@ def _deaf_children() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
-def _follow(parent: int) -> None:
-    """End this worker when its parent has gone, even by SIGKILL."""
+def _serve(pipe: Connection, parent: int) -> None:
+    threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
+    with suppress(EOFError, OSError):
+        function = pipe.recv()
+        while True:
+            item = pipe.recv()
+            try:
+                reply = function(item), None
+            except Exception as error:
+                reply = None, error
+            pipe.send(reply)
 
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(_WATCH_SECONDS)
-        os._exit(1)
 
-    threading.Thread(target=watch, daemon=True).start()
-
-
-def _apply(item: Any, function: Callable[[Any], Any] | None = None) -> Any:
-    global _function
-    _function = function or _function
-    if _function is None:
-        raise _FunctionUnknown
-    return _function(item)
+def _end_with(parent: int) -> None:
+    """A parent that gets SIGKILL cannot stop its workers, so they look for themselves."""
+    while os.getppid() == parent:
+        time.sleep(_WATCH_SECONDS)
+    os._exit(1)
