@@ -32,9 +32,10 @@ def sweep_png(name: str, rows: Sequence[Row], grid_keys: Sequence[str]) -> bytes
     """A panel a metric. Along the axis run the windows, or else the key with the most values."""
     rows = [_with_gain(row) for row in rows]
     across = _axis_key(rows, grid_keys)
-    rows = [row for row in rows if across in row]
+    scored = [group for group in grouped(rows, [across]) if any("mse_full" in r for r in group)]
+    values = [group[0][across] for group in scored]
+    rows = [row for group in scored for row in group]
     others = [key for key in grid_keys if key != across and len(grouped(rows, [key])) > 1]
-    values = [group[0][across] for group in grouped(rows, [across])]
     places, names = _places(values, across)
     place_of = dict(zip(map(repr, values), places, strict=True))
     lines = grouped(rows, others)

@@ -53,7 +53,7 @@ def grouped(rows: Sequence[Row], keys: Sequence[str]) -> list[list[Row]]:
     """The rows that agree in these keys, in order of first appearance."""
     groups: dict[str, list[Row]] = {}
     for row in rows:
-        groups.setdefault(repr([row[key] for key in keys]), []).append(row)
+        groups.setdefault(repr([row.get(key) for key in keys]), []).append(row)
     return list(groups.values())
 
 

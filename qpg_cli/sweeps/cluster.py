@@ -26,7 +26,8 @@ def connected(address: str) -> Iterator["Cluster"]:
         raise InputError("--scheduler needs Dask: pip install 'qpg[cluster]'.") from None
     with _without_logs():
         try:
-            distributed.comm.get_address_host_port(address)
+            if not address.rpartition(":")[2].isdigit():  # Dask would fall back on a default
+                raise ValueError("no port")
             with progress.task("Connecting to the scheduler"):
                 client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
         except (ValueError, TypeError, NotImplementedError):
@@ -94,7 +95,7 @@ class Cluster:
                 running[self._client.submit(_applied, shared, item, __version__, pure=False)] = (
                     index
                 )
-            with suppress(TimeoutError):
+            with suppress(TimeoutError), self._client.as_current():
                 wait(list(running), timeout=1, return_when="FIRST_COMPLETED")
             for future in [future for future in running if future.done()]:
                 left -= 1
