@@ -68,8 +68,9 @@ def levin_rule(
     x = width * np.arange(panels)[:, None] + offsets
     collocation = derivative * (2 / width) - (0.5j / kappa) * x[:, :, None] * np.eye(nodes)
     # The system is all but singular wherever exp(−ig) itself is close to a polynomial. NumPy's
-    # default cut-off would let rounding errors of 1e-4 through.
-    solution = np.linalg.pinv(collocation, rtol=1e-10)
+    # default cut-off would let rounding errors of 1e-4 through; ours needs rows of equal size.
+    sizes = np.abs(collocation).max(axis=2)
+    solution = np.linalg.pinv(collocation / sizes[:, :, None], rtol=1e-10) / sizes[:, None, :]
     at_ends = np.exp(-0.25j * x[:, [0, -1]] ** 2 / kappa)
     weights = at_ends[:, 1:] * solution[:, -1] - at_ends[:, :1] * solution[:, 0]
     weights *= np.sqrt(0.25j / (np.pi * kappa)) * np.exp(-window * x**2)

@@ -38,6 +38,8 @@ def case_table(name: str, cases: list[dict[str, Any]]) -> Table:
     caption = "Phase errors are the largest |Re Δ| + |Im Δ| against Piquasso's Fock simulator."
     if "source" in keys:
         caption += f" {OCCUPIED_SHARE:.1%} of each source's probability lies in the n shown."
+    elif name == "fourier":
+        caption += " By default, the moments take a node for each n that the probe circuit holds."
     return Table(
         f"Errors of the {name.capitalize()} rule",
         (*(_HEADINGS[key] for key in keys), "Verdict"),

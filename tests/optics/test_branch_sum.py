@@ -23,6 +23,12 @@ def test_levin_integrates_eq_4_so_its_error_is_the_windows(kappa):
     assert abs(found[8] - np.exp(64j * kappa)) > 5e-3
 
 
+@pytest.mark.parametrize("kappa", [1e-9, 1e-17, 5e-324])
+def test_levin_holds_up_to_a_factor_however_weak_the_gate(kappa):
+    found = LevinSettings().rule(kappa, 9).phases(PHOTONS)
+    assert np.allclose(found / found[0], np.exp(1j * kappa * PHOTONS**2), 0, 1e-10)
+
+
 @pytest.mark.parametrize("kappa", [1e-5, 0.6, -2.5])
 def test_fourier_is_exact_below_its_node_count_and_not_beyond(kappa):
     errors = np.abs(fourier_rule(kappa, 8).phases(PHOTONS) - np.exp(1j * kappa * PHOTONS**2))
