@@ -147,7 +147,7 @@ def _best_tail(distances: Floats, columns: int) -> tuple[float, float, float]:
 def _factor(covariance: Floats) -> Floats | None:
     """None where the covariance is singular."""
     try:
-        factor = np.linalg.cholesky(covariance)
+        factor = linalg.cholesky(covariance, lower=True)
     except np.linalg.LinAlgError:
         return None
     return factor if (factor.diagonal() ** 2 > _SINGULAR * covariance.diagonal()).all() else None

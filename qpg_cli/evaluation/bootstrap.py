@@ -15,6 +15,8 @@ FEWEST_ROWS = 20
 _COVERAGE = (0.025, 0.975)
 _RESAMPLES = (200, 1000)
 _WORK = 2 * 10**9
+# Drawing a resample takes as long as measuring this many columns on it.
+_COUNTING_COST = 20
 _BLOCK_VALUES = 2**22
 
 
@@ -69,7 +71,8 @@ def intervals(
 
     The second result says how they were made.
     """
-    block, resamples = block_length(rows), int(np.clip(_WORK // rows.size, *_RESAMPLES))
+    affordable = _WORK // (len(rows) * (rows.shape[1] + _COUNTING_COST))
+    block, resamples = block_length(rows), int(np.clip(affordable, *_RESAMPLES))
     gains, series = yardstick.gains(rows), series | yardstick.joint_events(rows)
     order = np.argsort(gains, axis=0)
     found = []

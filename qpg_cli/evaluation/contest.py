@@ -75,7 +75,8 @@ class Contest:
         densities = {name: model.log_density(rows) for name, model in self.baselines.items()}
         circuit, no_exact_form = _exact(self.model.log_density, rows)
         leads = {name: circuit - density for name, density in densities.items()}
-        figures, intervals, method = sample_figures(rows, self.yardstick), {}, None
+        figures, method = sample_figures(rows, self.yardstick), None
+        intervals: Figures = {}
         if len(rows) >= bootstrap.FEWEST_ROWS:
             rng = np.random.default_rng([self.seed, 3])
             intervals, method = bootstrap.intervals(rows, self.yardstick, leads, rng)

@@ -38,16 +38,18 @@ def findings(assessment: Assessment) -> list[Finding]:
     if contest is None or assessment.marginals is None or training is None:
         return found
     score, assets = assessment.scores["training"], assessment.model.assets
+    latest = assessment.scored()[-1]
     if score.no_exact_form:
         message = f"No log-likelihood is given for the circuit. {score.no_exact_form}"
         found.append(Finding("no_exact_form", message))
     return [
         *found,
         *_about_the_models(contest),
+        *(list(_heavy_tails(contest, score)) or _lost_contest(contest, *latest)),
+        *_shortfall(contest, *latest),
         *_skew(score, assets),
         *_negative_values(contest, training, assessment.marginals.generated),
         *_serial_dependence(training, assets),
-        *(list(_heavy_tails(contest, score)) or _lost_contests(contest, *assessment.scored()[-1])),
     ]
 
 
@@ -106,20 +108,17 @@ def _heavy_tails(contest: Contest, score: Score) -> Iterator[Finding]:
     is_heavy = data - model > _LEAST_KURTOSIS and 2 * score.rows * gain > _LIKELIHOOD_RATIO
     if not is_heavy or contest.model.circuit.ansatz == "tails":
         return
-    observed = score.figures["es_99"][0]
-    shortfall = circuit["es_99"][0] / observed if observed > 0 else 1
-    understated = f", which understates the 99% expected shortfall by {1 - shortfall:.0%}"
     needs = ", on rows that are not singular" if contest.baselines["normal"].shrinkage else ""
     yield Finding(
         "heavy_tails",
         f"The data has heavy tails: its excess kurtosis is {data:.1f} against {model:z.1f} for "
-        f"this circuit{understated * bool(0 < shortfall < 0.95)}. A Student t gains {gain:.2f} "
+        f"this circuit. A Student t gains {gain:.2f} "
         f"nats a row over a normal. To fit the tails, train with circuit.ansatz: tails "
         f"(--set circuit.ansatz=tails){needs}.",
     )
 
 
-def _lost_contests(contest: Contest, rows: RowSet, score: Score) -> Iterator[Finding]:
+def _lost_contest(contest: Contest, rows: RowSet, score: Score) -> Iterator[Finding]:
     likelihood = {name: values["log_likelihood"] for name, values in score.by_model.items()}
     rival = max(contest.baselines, key=likelihood.__getitem__)
     if rival in score.intervals and score.intervals[rival][1, 0] < -_LEAST_LEAD:
@@ -128,16 +127,21 @@ def _lost_contests(contest: Contest, rows: RowSet, score: Score) -> Iterator[Fin
             f"The {MODEL_NAMES[rival]} beats the circuit on {rows.title}, by "
             f"{likelihood[rival] - likelihood['circuit']:.2f} nats a row.",
         )
-    if "es_975" in score.intervals:
-        low, high = score.intervals["es_975"][:, 0]
-        value = contest.forecasts["circuit"].figures["es_975"][0]
-        if not low <= value <= high:
-            yield Finding(
-                "shortfall",
-                f"The circuit {'under' if value < low else 'over'}states the portfolio's 97.5% "
-                f"expected shortfall on {rows.title}: {value:.3g}, where the data's 95% interval "
-                f"is {low:.3g} to {high:.3g}.",
-            )
+
+
+def _shortfall(contest: Contest, rows: RowSet, score: Score) -> Iterator[Finding]:
+    if "es_975" not in score.intervals:
+        return
+    low, high = score.intervals["es_975"][:, 0]
+    value = contest.forecasts["circuit"].figures["es_975"][0]
+    form = ".2%" if contest.yardstick.are_losses_fractions else ",.5g"
+    if not low <= value <= high:
+        yield Finding(
+            "shortfall",
+            f"The circuit {'under' if value < low else 'over'}states the portfolio's 97.5% "
+            f"expected shortfall on {rows.title}: {value:{form}}, where the data's 95% interval "
+            f"is {low:{form}} to {high:{form}}.",
+        )
 
 
 def _skew(score: Score, assets: tuple[str, ...]) -> Iterator[Finding]:
@@ -174,7 +178,7 @@ def _serial_dependence(training: Floats, assets: tuple[str, ...]) -> Iterator[Fi
     levels = autocorrelation(training)
     # Ranks, so that two extreme days in a row do not pass for a pattern.
     sizes = np.abs(training - np.median(training, axis=0))
-    sizes = autocorrelation(1.0 * sizes.argsort(axis=0).argsort(axis=0))
+    sizes = autocorrelation(sizes.argsort(axis=0).argsort(axis=0).astype(float))
     if (is_dependent := np.abs(levels) > max(least, _LEAST_AUTOCORRELATION)).any():
         worst = int(np.abs(levels).argmax())
         yield Finding(

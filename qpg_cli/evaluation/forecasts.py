@@ -69,10 +69,9 @@ def elliptical_forecast(
     model: Elliptical, yardstick: Yardstick, shown: Sequence[int], seed: int
 ) -> Forecast:
     assets, rng = len(model.location), np.random.default_rng([seed, 2])
-    weights, half = yardstick.weights, _batch_size(assets, *_ELLIPTICAL_EFFORT) // 2
+    half = _batch_size(assets, *_ELLIPTICAL_EFFORT) // 2
     each = _exact_risk(model, model.location, model.widths, yardstick.are_log_returns)
-    width = np.linalg.norm(weights @ model.factor, keepdims=True)
-    linear = _exact_risk(model, model.location[None] @ weights, width, False)
+    control, exact = _control(model, yardstick)
     shapes = {
         "skewness": np.full(1 + assets, 0 if model.degrees > 3 else math.nan),
         "excess_kurtosis": np.full(1 + assets, model.excess_kurtosis),
@@ -84,12 +83,24 @@ def elliptical_forecast(
             yield model.location + np.vstack([deviations, -deviations])
 
     def figures(rows: Floats) -> Figures:
-        # A weighted sum of the rows has exact figures, and nearly the portfolio's sampling error.
-        drawn = np.array(tail_risk(np.column_stack([yardstick.portfolio(rows), rows @ weights])))
-        risk = TailRisk(*np.concatenate([linear - np.diff(drawn), each], axis=-1))
+        drawn = np.array(tail_risk(np.column_stack([yardstick.portfolio(rows), control(rows)])))
+        risk = TailRisk(*np.concatenate([exact - np.diff(drawn), each], axis=-1))
         return risk_figures(risk) | shapes | joint_figures(rows, yardstick)
 
     return _averaged(batches(), figures, yardstick, shown)
+
+
+def _control(model: Elliptical, yardstick: Yardstick) -> tuple[Callable[[Floats], Floats], Floats]:
+    """A stand-in for the portfolio, with nearly the same sampling error, and its exact figures.
+
+    It is the weighted sum of the rows; as a simple return where that bounds the portfolio's loss.
+    """
+    is_long = yardstick.are_log_returns and bool(yardstick.weights.min() >= 0)
+    size = yardstick.weights.sum() if is_long else 1
+    shares = yardstick.weights[None] / size
+    width = np.linalg.norm(shares @ model.factor, axis=1)
+    exact = size * _exact_risk(model, shares @ model.location, width, is_long)
+    return lambda rows: size * outcomes(rows @ shares[0], is_long), exact
 
 
 def _exact_risk(model: Elliptical, centres: Floats, widths: Floats, of_logs: bool) -> Floats:

@@ -17,6 +17,7 @@ _TAIL_PROBABILITIES = (0.05, 0.01)
 # Pairs grow as N², and a fixed choice of this many measures their mean well enough.
 MOST_PAIRS = 2000
 _BLOCK_VALUES = 2**16
+_MOST_LEVERAGE = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +43,11 @@ class Yardstick:
     @property
     def has_pairs(self) -> bool:
         return bool(self.pairs.size)
+
+    @property
+    def are_losses_fractions(self) -> bool:
+        """Weights that are sums of money give losses in money, which is no percentage."""
+        return self.are_log_returns and bool(np.abs(self.weights).sum() < _MOST_LEVERAGE)
 
     def standardised(self, rows: Floats) -> Floats:
         return (rows - self.mean) / self.deviation
@@ -97,6 +103,7 @@ def shape_figures(rows: Floats, shares: Floats) -> Figures:
     The overall figure is the mean over assets. A constant column gives NaN.
     """
     centred = rows - rows.mean(axis=0)
+    centred /= np.maximum(np.abs(centred).max(axis=0), np.finfo(float).tiny)
     squares = centred * centred
     first, second = shares @ centred, shares @ squares
     third, fourth = shares @ (squares * centred), shares @ (squares * squares)

@@ -38,9 +38,12 @@ def correlation_figure(target: Floats, generated: Floats, assets: Sequence[str])
 
 
 def asset_panels(count: int) -> tuple[Figure, list[Axes]]:
-    figure, axes = panels(count, (3.4, 2.8))
-    # Room between rows, so that a title is not read as the label of the panel above.
-    figure.set_layout_engine("constrained", hspace=0.08)
+    """Margins are fixed, in inches: measuring every label would double the time to draw."""
+    figure, axes = panels(count, (3.5, 2.9))
+    figure.set_layout_engine(None)
+    width, height = figure.get_size_inches()
+    top = 1 - (0.95 if count == 1 else 0.75) / height
+    figure.subplots_adjust(0.85 / width, 0.55 / height, 1 - 0.2 / width, top, 0.36, 0.52)
     return figure, axes
 
 
@@ -48,7 +51,7 @@ def with_legend(figure: Figure) -> Figure:
     """The first panel's legend, above them all."""
     handles, labels = figure.axes[0].get_legend_handles_labels()
     columns = 2 if len(figure.axes) == 1 else len(labels)
-    figure.legend(handles, labels, loc="outside upper center", ncols=columns)
+    figure.legend(handles, labels, loc="upper center", ncols=columns)
     return figure
 
 

@@ -58,7 +58,8 @@ def _tail_pictures(contest: Contest, rows: RowSet, score: Score) -> list[Picture
         ),
         picture(
             f"log_density{suffix}",
-            f"Histograms of {rows.title} and of each model's samples, on the same bins.{which}",
+            f"Histograms of {rows.title} and of each model's samples, on the same bins. The lowest "
+            f"dots are single rows, and empty bins are not drawn.{which}",
             log_density_figure(score.plotted, samples, names, unit),
         ),
     ]

@@ -32,8 +32,9 @@ def scoreboard(contest: Contest, rows: RowSet, score: Score) -> Table:
         data = score.figures[name][0]
         misses = [abs(f.figures[name][0] - data) for f in contest.forecasts.values()]
         lines.append([title, *cells[:2], *_starred(cells[2:], misses)])
-    caption = f"* Best score, or nearest to the data. {_leads(score)}".strip()
-    return Table(f"Scores on {rows.description()}", ("", *_COLUMNS), lines, caption)
+    losses = "minus simple returns" if contest.yardstick.are_log_returns else "minus the values"
+    caption = f"* Best, or nearest to the data. VaR and ES are losses: {losses}. {_leads(score)}"
+    return Table(f"Scores on {rows.description()}", ("", *_COLUMNS), lines, caption.strip())
 
 
 def breach_table(score: Score) -> Table:
@@ -114,10 +115,7 @@ def _cell(value: float, form: Format) -> str | None:
 
 
 def _loss_format(contest: Contest) -> Format:
-    """Weights that are sums of money give losses in money, which is no percentage."""
-    yardstick = contest.yardstick
-    is_fraction = yardstick.are_log_returns and abs(yardstick.weights).sum() < 10
-    return _percent if is_fraction else cell_text
+    return _percent if contest.yardstick.are_losses_fractions else cell_text
 
 
 def _percent(value: float) -> str:

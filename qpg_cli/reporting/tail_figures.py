@@ -39,7 +39,7 @@ def qq_figure(
         panel.plot(data[[0, -1]], data[[0, -1]], color=DATA_COLOUR, label="perfect fit")
         for model, samples in models.items():
             places = ((ranks + 0.5) / count * samples.shape[1]).astype(int)
-            style = _STYLES[model] | {"linestyle": "none", "markeredgewidth": 0.8}
+            style: dict[str, Any] = _STYLES[model] | {"linestyle": "none", "markeredgewidth": 0.8}
             panel.plot(data, np.sort(samples[index])[places], label=MODEL_NAMES[model], **style)
         # A model that is far out is cut off, so that the others stay readable.
         margin = np.ptp(data)
@@ -63,7 +63,7 @@ def log_density_figure(
         heights = _log_heights(observed[index], edges)
         panel.plot(centres, heights, "o", color=DATA_COLOUR, markersize=4, label="data")
         for model, samples in models.items():
-            style = _STYLES[model] | {"marker": None}
+            style: dict[str, Any] = _STYLES[model] | {"marker": None}
             panel.plot(
                 centres, _log_heights(samples[index], edges), label=MODEL_NAMES[model], **style
             )

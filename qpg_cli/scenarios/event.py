@@ -35,12 +35,12 @@ class Event:
                 upper[column] = min(upper[column], value)
             else:
                 lower[column] = max(lower[column], value)
-        for column in np.flatnonzero(lower >= upper):
+        for column in np.flatnonzero(lower >= upper).tolist():
             raise InputError(
                 f"--given contradicts itself: {assets[column]!r} cannot be both above "
                 f"{lower[column]:g} and below {upper[column]:g}."
             )
-        for column in np.flatnonzero((upper <= -1) & (units == "simple")):
+        for column in np.flatnonzero((upper <= -1) & (units == "simple")).tolist():
             raise InputError(
                 f"--given cannot happen: {assets[column]!r} below {upper[column]:g}, when a simple "
                 "return is always above -1. A fall of 5% is -0.05."
@@ -59,7 +59,7 @@ class Event:
 
     def holds(self, rows: Floats) -> np.ndarray:
         values = rows[:, self.columns]
-        return ((values > self.lower) & (values < self.upper)).all(axis=1)
+        return np.logical_and.reduce((values > self.lower) & (values < self.upper), axis=1)
 
 
 def _parsed(condition: str, assets: Sequence[str]) -> tuple[int, str, float]:

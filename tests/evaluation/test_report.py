@@ -1,0 +1,33 @@
+import json
+from pathlib import Path
+
+from tests.support.markets import price_table
+
+HINT = "circuit.ansatz: tails"
+
+
+def test_heavy_tails_get_the_hint_everywhere_and_names_stay_text(qpg):
+    price_table(600, ["<script>", "$a$b$"], tail=3).to_csv("heavy.csv")
+    result = qpg("run", "heavy.csv", settings=["data.holdout=0.002"])
+    run = Path("runs/heavy/v001")
+    page = (run / "report.html").read_text()
+    assert HINT in result.stderr
+    assert HINT in page
+    assert HINT in json.loads((run / "metrics.json").read_text())["hint"]
+    assert "Student t" in result.stdout
+    assert "<script>" not in page
+    plots = {path.stem for path in (run / "plots").iterdir()}
+    assert {"qq", "log_density", "qq_held_out", "log_density_held_out", "circuit"} <= plots
+
+
+def test_under_loss_a_tails_report_never_shows_the_lossless_likelihood(qpg):
+    price_table(300, ["A", "B"], tail=3).to_csv("heavy.csv")
+    lossless = qpg("run", "heavy.csv", "--json", settings=["circuit.ansatz=tails"]).json
+    assert lossless["hint"] is None
+    shown = f"{lossless['log_likelihood']:.3f}<"
+    assert shown in Path(lossless["report"]).read_text()
+    result = qpg("evaluate", "heavy", "--transmission", 0.8)
+    (page,) = Path(lossless["run"]).glob("evaluations/loss-*/report.html")
+    assert shown not in page.read_text()
+    assert "no exact form" in page.read_text()
+    assert "no exact form" in result.stdout
