@@ -38,15 +38,15 @@ def findings(assessment: Assessment) -> list[Finding]:
     if contest is None or assessment.marginals is None or training is None:
         return found
     score, assets = assessment.scores["training"], assessment.model.assets
-    latest = assessment.scored()[-1]
+    scored = assessment.scored()
     if score.no_exact_form:
         message = f"No log-likelihood is given for the circuit. {score.no_exact_form}"
         found.append(Finding("no_exact_form", message))
     return [
         *found,
         *_about_the_models(contest),
-        *(list(_heavy_tails(contest, score)) or _lost_contest(contest, *latest)),
-        *_shortfall(contest, *latest),
+        *(list(_heavy_tails(contest, score)) or _lost_contests(contest, scored)),
+        *_shortfall(contest, *scored[-1]),
         *_skew(score, assets),
         *_negative_values(contest, training, assessment.marginals.generated),
         *_serial_dependence(training, assets),
@@ -58,7 +58,7 @@ def _about_the_rows(assessment: Assessment) -> Iterator[Finding]:
     if last.key == "on" and (shared := rows_in_common(training, last)):
         yield Finding(
             "overlap",
-            f"{shared:,} rows of {last.description()} overlap the training data, so its scores are "
+            f"{shared:,} rows of {last.title} overlap the training data, so its scores are "
             "not out of sample. Choose later rows with --set data.start=DATE.",
         )
     for rows in assessment.sets:
@@ -118,15 +118,16 @@ def _heavy_tails(contest: Contest, score: Score) -> Iterator[Finding]:
     )
 
 
-def _lost_contest(contest: Contest, rows: RowSet, score: Score) -> Iterator[Finding]:
-    likelihood = {name: values["log_likelihood"] for name, values in score.by_model.items()}
-    rival = max(contest.baselines, key=likelihood.__getitem__)
-    if rival in score.intervals and score.intervals[rival][1, 0] < -_LEAST_LEAD:
-        yield Finding(
-            "baseline_wins",
-            f"The {MODEL_NAMES[rival]} beats the circuit on {rows.title}, by "
-            f"{likelihood[rival] - likelihood['circuit']:.2f} nats a row.",
-        )
+def _lost_contests(contest: Contest, scored: list[tuple[RowSet, Score]]) -> Iterator[Finding]:
+    for rows, score in scored:
+        likelihood = {name: values["log_likelihood"] for name, values in score.by_model.items()}
+        rival = max(contest.baselines, key=likelihood.__getitem__)
+        if rival in score.intervals and score.intervals[rival][1, 0] < -_LEAST_LEAD:
+            yield Finding(
+                "baseline_wins",
+                f"The {MODEL_NAMES[rival]} beats the circuit on {rows.title}, by "
+                f"{likelihood[rival] - likelihood['circuit']:,.2f} nats a row.",
+            )
 
 
 def _shortfall(contest: Contest, rows: RowSet, score: Score) -> Iterator[Finding]:

@@ -94,8 +94,9 @@ def likelihood_figure(traces: Mapping[str, Floats], is_lossy: bool) -> Figure:
     for name, loss in traces.items():
         steps = np.arange(1, len(loss) + 1)
         (best,) = axes.plot(steps, np.maximum.accumulate(-loss), label=name)
-        # A line search's wild trials are left to fall off the plot.
-        axes.plot(steps, -loss, ".", color=best.get_color(), markersize=3, scaley=False)
+        # A line search's wild trials would flatten the rest.
+        is_shown = loss <= loss[0]
+        axes.plot(steps[is_shown], -loss[is_shown], ".", color=best.get_color(), markersize=3)
     gain = "Log-likelihood gain over a normal\n(nats a row)" + ", before loss" * is_lossy
     axes.set(xlabel="function evaluations", ylabel=gain)
     axes.grid(alpha=0.3)

@@ -26,7 +26,7 @@ _MOST_MARGINALS = 12
 def training_section(run: TrainedRun) -> Section:
     record = run.record
     if record["fit"]["method"] == "likelihood":
-        caption = "The likelihood at every function evaluation, and the best so far."
+        caption = "The best likelihood so far, and each evaluation that is no worse than the start."
         figure = likelihood_figure(_losses(run), run.model.circuit.is_lossy)
     elif traces := run.traces():
         caption, figure = "MSE_full at every function evaluation.", convergence_figure(traces)

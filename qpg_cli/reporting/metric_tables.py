@@ -40,7 +40,7 @@ def loss_table(effect: dict[str, Any]) -> Table:
         "The gates are as trained, and the affine map is calibrated again so that each output "
         "keeps its variance. Every other figure is for the evaluated transmission."
     )
-    return fit_comparison("What the loss does", fits, caption)
+    return fit_comparison("What the loss does to the fit", fits, caption)
 
 
 def residual_table(metrics: dict[str, Any]) -> Table:

@@ -26,14 +26,14 @@ def scoreboard(contest: Contest, rows: RowSet, score: Score) -> Table:
         figures += [
             (t, name, _frequency) for t, name in zip(_JOINT_TITLES, JOINT_NAMES, strict=True)
         ]
-    figures += [(f"Portfolio {t}", name, _loss_format(contest)) for t, name in _risk_titles()]
+    figures += [(title, name, _loss_format(contest)) for title, name in _risk_titles()]
     for title, name, form in figures:
         cells = _figure_cells(contest, score, name, 0, form)
         data = score.figures[name][0]
         misses = [abs(f.figures[name][0] - data) for f in contest.forecasts.values()]
         lines.append([title, *cells[:2], *_starred(cells[2:], misses)])
-    losses = "minus simple returns" if contest.yardstick.are_log_returns else "minus the values"
-    caption = f"* Best, or nearest to the data. VaR and ES are losses: {losses}. {_leads(score)}"
+    losses = "in simple returns" if contest.yardstick.are_log_returns else "(minus its value)"
+    caption = f"* Best, or nearest to the data. VaR and ES are the portfolio's losses {losses}. {_leads(score)}"
     return Table(f"Scores on {rows.description()}", ("", *_COLUMNS), lines, caption.strip())
 
 
@@ -123,7 +123,7 @@ def _percent(value: float) -> str:
 
 
 def _frequency(value: float) -> str:
-    return f"{value:.3%}"
+    return f"{value:.3%}" if 0 < value < 1e-3 else f"{value:.2%}"
 
 
 def _plain(value: float) -> str:
