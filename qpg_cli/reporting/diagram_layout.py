@@ -34,12 +34,12 @@ def arranged(circuit: Circuit, most_modes: int, most_columns: int) -> Diagram:
     is_shown = set(wires).issuperset
     blocks = []
     for layer, gates in groupby(gate_list(circuit), attrgetter("layer")):
-        if columns := _columns(gate for gate in gates if is_shown(gate.modes)):
+        if columns := in_columns(gate for gate in gates if is_shown(gate.modes)):
             blocks.append(Block(layer, columns[:most_columns], len(columns) > most_columns))
     return Diagram(wires, measured, blocks)
 
 
-def _columns(gates: Iterable[Gate]) -> list[list[Gate]]:
+def in_columns(gates: Iterable[Gate]) -> list[list[Gate]]:
     """Each gate as early as it can be. One ancilla's cross-Kerr gates commute, so they share."""
     columns: list[list[Gate]] = []
     free: dict[int, int] = {}

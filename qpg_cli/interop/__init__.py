@@ -1,0 +1,1 @@
+"""Circuits in other tools: exports, and replays in Piquasso and Strawberry Fields."""

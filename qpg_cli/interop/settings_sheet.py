@@ -1,0 +1,38 @@
+"""A circuit as a table of settings, for whoever builds it."""
+
+import math
+from collections.abc import Iterator
+from itertools import groupby
+from operator import attrgetter
+
+from qpg_cli.model import Model
+from qpg_cli.optics import DB_PER_UNIT_SQUEEZING
+from qpg_cli.optics.gates import Gate, gate_list
+from qpg_cli.reporting.content import Cell
+from qpg_cli.reporting.diagram_layout import in_columns
+
+HEADER = ("layer", "gate", "modes", "value", "db", "splitting_ratio", "column", "asset")
+
+
+def settings_rows(model: Model) -> Iterator[list[Cell]]:
+    """The gates in time order, then each detector's affine map."""
+    for layer, gates in groupby(gate_list(model.circuit), attrgetter("layer")):
+        for number, column in enumerate(in_columns(gates), 1):
+            for gate in column:
+                modes = " ".join(map(str, gate.modes))
+                yield [layer, gate.kind, modes, gate.value, _db(gate), _ratio(gate), number, None]
+    outputs = zip(model.assets, model.scale.tolist(), model.shift.tolist(), strict=True)
+    for mode, (asset, scale, shift) in enumerate(outputs):
+        yield ["homodyne", "scale", str(mode), scale, None, None, 1, asset]
+        yield ["homodyne", "shift", str(mode), shift, None, None, 2, asset]
+
+
+def _db(gate: Gate) -> float | None:
+    if gate.kind == "loss":
+        return -10 * math.log10(gate.value) if gate.value else math.inf
+    return gate.value * DB_PER_UNIT_SQUEEZING if gate.kind in ("squeeze", "squeeze2") else None
+
+
+def _ratio(gate: Gate) -> float | None:
+    """The share of the power that crosses. A spreadsheet would read 50:50 as a time."""
+    return math.sin(gate.value) ** 2 if gate.kind == "beamsplitter" else None

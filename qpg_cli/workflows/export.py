@@ -1,0 +1,61 @@
+"""`qpg export`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from qpg_cli import progress
+from qpg_cli.errors import InputError
+from qpg_cli.interop.blackbird import blackbird_text, caveats
+from qpg_cli.interop.settings_sheet import HEADER, settings_rows
+from qpg_cli.reporting.content import Table
+from qpg_cli.store.files import checked_output, write_text
+from qpg_cli.store.runs import DEFAULT_RUNS_DIR
+from qpg_cli.store.tables import write_rows
+from qpg_cli.workflows.outcome import Outcome
+from qpg_cli.workflows.references import RunLike, adjusted_config, open_run
+
+_FORMATS = {".xbb": "Blackbird", ".py": "Python script", ".csv": "settings sheet"}
+
+
+def export(
+    run: RunLike,
+    out: str | Path,
+    overrides: Sequence[str] = (),
+    runs_dir: str | Path = DEFAULT_RUNS_DIR,
+) -> Outcome:
+    """Write the circuit in the format that the suffix of `out` names."""
+    path = checked_output(Path(out), tuple(_FORMATS))
+    run = open_run(run, runs_dir, overrides)
+    adjusted_config(run, overrides, ("sample.", "evaluate."))  # refuses a change of circuit
+    model, suffix, notes = run.model, path.suffix.lower(), []
+    with progress.task("Exporting"):
+        if suffix == ".xbb":
+            write_text(path, blackbird_text(model))
+            notes = caveats(model)
+        elif suffix == ".py":
+            from qpg_cli.interop.script import script_text  # late: it imports SciPy
+
+            _check_script_name(path)
+            write_text(path, script_text(model))
+        else:
+            write_rows(path, HEADER, settings_rows(model))
+    circuit = model.circuit
+    modes = circuit.modes + 2 * len(circuit.ancillas)
+    summary = {
+        "run": str(run.directory),
+        "out": str(path),
+        "format": suffix[1:],
+        "modes": modes,
+        "squeezing_db": circuit.squeezing_db,
+        "notes": notes,
+    }
+    rows = [("Format", _FORMATS[suffix]), ("Modes", f"{modes:,}, {circuit.modes:,} measured")]
+    return Outcome(summary, [Table("Export", (), rows)], notes)
+
+
+def _check_script_name(path: Path) -> None:
+    if path.stem in ("piquasso", "strawberryfields", "blackbird", "numpy", "scipy"):
+        raise InputError(
+            f"A script called {path.name} would import itself in place of {path.stem}. "
+            f"Name it {path.stem}_circuit.py, for example."
+        )
