@@ -42,7 +42,7 @@ def asset_panels(count: int) -> tuple[Figure, list[Axes]]:
     figure, axes = panels(count, (3.5, 2.9))
     figure.set_layout_engine(None)
     width, height = figure.get_size_inches()
-    top = 1 - (0.95 if count == 1 else 0.75) / height
+    top = 1 - 0.75 / height
     figure.subplots_adjust(0.85 / width, 0.55 / height, 1 - 0.2 / width, top, 0.36, 0.52)
     return figure, axes
 
@@ -50,8 +50,7 @@ def asset_panels(count: int) -> tuple[Figure, list[Axes]]:
 def with_legend(figure: Figure) -> Figure:
     """The first panel's legend, above them all."""
     handles, labels = figure.axes[0].get_legend_handles_labels()
-    columns = 2 if len(figure.axes) == 1 else len(labels)
-    figure.legend(handles, labels, loc="upper center", ncols=columns)
+    figure.legend(handles, labels, loc="upper center", ncols=len(labels))
     return figure
 
 

@@ -33,8 +33,9 @@ def scoreboard(contest: Contest, rows: RowSet, score: Score) -> Table:
         misses = [abs(f.figures[name][0] - data) for f in contest.forecasts.values()]
         lines.append([title, *cells[:2], *_starred(cells[2:], misses)])
     losses = "in simple returns" if contest.yardstick.are_log_returns else "(minus its value)"
-    caption = f"* Best, or nearest to the data. VaR and ES are the portfolio's losses {losses}. {_leads(score)}"
-    return Table(f"Scores on {rows.description()}", ("", *_COLUMNS), lines, caption.strip())
+    key = f"* Best, or nearest to the data. VaR and ES are the portfolio's losses {losses}."
+    caption = f"{key} {_leads(score)}".strip()
+    return Table(f"Scores on {rows.description()}", ("", *_COLUMNS), lines, caption)
 
 
 def breach_table(score: Score) -> Table:
