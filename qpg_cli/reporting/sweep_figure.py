@@ -10,7 +10,7 @@ from matplotlib.dates import ConciseDateFormatter
 
 from qpg_cli.reporting.canvas import label, name_ticks, panels, rendered
 from qpg_cli.reporting.content import one_line
-from qpg_cli.reporting.sweep_tables import Row, grouped, setting_text
+from qpg_cli.reporting.sweep_tables import Row, grouped
 
 _TITLES = {
     "mse_full": "MSE_full",
@@ -48,9 +48,7 @@ def sweep_png(name: str, rows: Sequence[Row], grid_keys: Sequence[str]) -> bytes
             _draw(panel, x, y * (y > _EXACT_MSE) if metric == "mse_full" else y, colour)
         _dress(panel, metric, across, places, names)
     if others and len(lines) <= _MOST_NAMED_LINES:
-        labels = [
-            ", ".join(label(str(setting_text(line[0][key]))) for key in others) for line in lines
-        ]
+        labels = [", ".join(label(_name(line[0][key])) for key in others) for line in lines]
         figure.legend(
             axes[0].lines,
             labels,
@@ -89,7 +87,17 @@ def _places(values: list[Any], key: str) -> tuple[np.ndarray, list[str] | None]:
         numbers = np.array(lists, float)
         if len(varied := np.flatnonzero(np.ptp(numbers, axis=0))) == 1:
             return numbers[:, varied[0]], None
-    return np.arange(len(values)), [str(setting_text(value)) for value in values]
+    return np.arange(len(values)), [_name(value) for value in values]
+
+
+def _name(value: Any) -> str:
+    """
+    >>> _name({"ansatz": "pairs", "kappa": 0.1}), _name(["A", "B"])
+    ('pairs 0.1', 'A B')
+    """
+    if isinstance(value, dict):
+        value = list(value.values())
+    return " ".join(map(_name, value)) if isinstance(value, list) else str(value)
 
 
 def _colours(count: int) -> list[Any]:

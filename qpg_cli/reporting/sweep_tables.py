@@ -26,7 +26,8 @@ def cell_row(name: str, record: dict[str, Any]) -> Row:
         for key, value in record["metrics"].items()
         if key not in ("residual_bins", "sign_agreement_always_positive")
     }
-    return row | {"fit": record["fit"]["status"]} | metrics
+    unused = {"unused": record["fit"]["unused"]} if record["fit"].get("unused") else {}
+    return row | {"fit": record["fit"]["status"]} | metrics | unused
 
 
 def columns_of(rows: Sequence[Row]) -> list[str]:

@@ -2,6 +2,7 @@
 
 import logging
 import pickle
+import pkgutil
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -12,7 +13,7 @@ from qpg_cli import __version__, progress
 from qpg_cli.errors import InputError, QpgError
 from qpg_cli.parallel import Item, Result, WorkerLost
 
-CONNECT_SECONDS = 5
+CONNECT_SECONDS = 4
 WORKERLESS_SECONDS = 120
 # Enough to keep every thread busy, and so few that results do not pile up on the workers.
 _TASKS_A_THREAD = 4
@@ -49,13 +50,12 @@ def connected(address: str) -> Iterator["Cluster"]:
 @contextmanager
 def _without_logs() -> Iterator[None]:
     """Dask logs a traceback for each fault that is reported here in one line."""
-    logger = logging.getLogger("distributed")
-    level = logger.level
-    logger.setLevel(logging.CRITICAL + 1)
+    level = logging.root.manager.disable
+    logging.disable()
     try:
         yield
     finally:
-        logger.setLevel(level)
+        logging.disable(level)
 
 
 class Cluster:
@@ -83,8 +83,11 @@ class Cluster:
     def _results(
         self, function: Callable[[Item], Result], items: Sequence[Item]
     ) -> Iterator[tuple[int, Result | WorkerLost]]:
-        from distributed import KilledWorker, wait
+        from distributed import wait
 
+        self._threads()
+        # A worker dies of a task that it cannot import, so ask first with a call that all can.
+        self._client.run(pkgutil.resolve_name, "qpg_cli:__version__")
         # As a task's result it is copied once to each worker, and made again if they all die.
         shared = self._client.submit(_loaded, pickle.dumps(function), __version__, pure=False)
         waiting, left = enumerate(items), len(items)
@@ -97,13 +100,20 @@ class Cluster:
                 )
             with suppress(TimeoutError), self._client.as_current():
                 wait(list(running), timeout=1, return_when="FIRST_COMPLETED")
-            for future in [future for future in running if future.done()]:
+            for future, result in self._gathered([future for future in running if future.done()]):
                 left -= 1
-                try:
-                    yield running[future], future.result()
-                except KilledWorker:
-                    yield running[future], WorkerLost()
-                del running[future]
+                yield running.pop(future), result
+
+    def _gathered(self, done: list[Any]) -> Iterator[tuple[Any, Any]]:
+        """In one exchange, unless some have failed."""
+        from distributed import KilledWorker
+
+        try:
+            yield from zip(done, self._client.gather(done), strict=True)
+        except KilledWorker:
+            for future in done:
+                is_lost = isinstance(future.exception(), KilledWorker)
+                yield future, WorkerLost() if is_lost else future.result()
 
     def _threads(self) -> int:
         """How many the cluster has, as soon as it has any."""

@@ -51,7 +51,8 @@ class Plan:
         """The same only for the same qpg, settings and data, wherever the data are kept."""
         hashes = [dataset.fingerprint() for dataset in self.datasets]
         described = []
-        for cell in {id(cell.values): cell for cell in self.cells}.values():
+        one_a_point = {repr(cell.values): cell for cell in self.cells}
+        for cell in one_a_point.values():
             described.append([cell.values, None])
             if isinstance(work := cell.work, Work):
                 data = work.config.data.for_stored_table(Path(), self.datasets[work.dataset].assets)

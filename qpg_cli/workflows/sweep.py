@@ -11,7 +11,7 @@ from qpg_cli.config.loading import split_override, to_yaml
 from qpg_cli.errors import InputError, QpgError
 from qpg_cli.reporting.sweep_tables import Row, cell_row, columns_of, sweep_table, value_cell
 from qpg_cli.store.files import write_bytes, write_text
-from qpg_cli.store.runs import CONFIG_FILE, DEFAULT_RUNS_DIR, new_record, recording
+from qpg_cli.store.runs import CONFIG_FILE, DEFAULT_RUNS_DIR, new_record, read_record, recording
 from qpg_cli.store.sweeps import (
     PLOT_FILE,
     SUMMARY_FILE,
@@ -72,14 +72,21 @@ def _finished_rows(plan: Plan, directory: Path) -> dict[int, Row]:
     rows = {}
     folders = cell_directories(directory, len(plan.cells))
     for index in progress.track(range(len(folders)), "Looking for finished cells"):
-        if record := finished_record(folders[index]):
+        record = finished_record(folders[index])
+        if record and _label(plan, plan.cells[index]).items() <= record.items():
             rows[index] = cell_row(folders[index].name, record)
     return rows
+
+
+def _label(plan: Plan, cell: Cell) -> dict[str, Any]:
+    """What makes a run this cell of this sweep, and no other."""
+    return {"sweep": plan.identity, "cell": cell.values | cell.span}
 
 
 def _complete(plan: Plan, directory: Path, rows: dict[int, Row], execute: Executor) -> None:
     """Add the missing cells to the directory and to `rows`, and summarise them all."""
     record = new_record("sweep") | {"identity": plan.identity, "cells": len(plan.cells)}
+    record["created"] = read_record(directory).get("created")
     with recording(directory, record):
         _write_settings(plan, directory)
         _train_missing(plan, directory, rows, execute)
@@ -120,7 +127,7 @@ def _write_cell(folder: Path, plan: Plan, cell: Cell, result: Result) -> dict[st
         record = new_record("train") | {"status": "failed", "error": str(result)}
     else:
         record = result.record
-    record["cell"] = cell.values | cell.span
+    record |= _label(plan, cell)
     with new_cell(folder, record) as staged:
         if isinstance(result, TrainedCell) and isinstance(work := cell.work, Work):
             dataset = work.rows(plan.datasets)
@@ -156,7 +163,9 @@ def _write_summary(plan: Plan, directory: Path, rows: list[Row]) -> None:
 
 def _outcome(plan: Plan, directory: Path, rows: list[Row], reused: int) -> Outcome:
     failed = [row for row in rows if row["status"] == "failed"]
-    notes = []
+    notes = list(dict.fromkeys(note for dataset in plan.datasets for note in dataset.reading.notes))
+    if unused := sorted({key for row in rows for key in row.get("unused", ())}):
+        notes.append(f"Unused by the training method of some or all cells: {', '.join(unused)}.")
     if reused == len(rows):
         notes.append(f"All {reused:,} cells were already finished, so none was trained.")
     elif reused:
