@@ -2,3 +2,5 @@
 name: demo
 data:
   path: ../data/demo_prices.csv
+circuit:
+  ansatz: tails  # heavy tails and joint crashes; `pairs` is the paper's Gaussian circuit

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
+from qpg_cli import progress
 from qpg_cli.errors import InputError
 from qpg_cli.optics import Floats
 from qpg_cli.optics.circuit import Circuit
@@ -50,9 +51,9 @@ class Model:
 
     def log_density(self, rows: Floats) -> Floats:
         """The exact log density of each row, in data units. Raises NoExactForm if there is none."""
-        return (
-            log_density(self.circuit, (rows - self.shift) / self.scale) - np.log(self.scale).sum()
-        )
+        track = partial(progress.track, description="Scoring far outliers")
+        outcomes = (rows - self.shift) / self.scale
+        return log_density(self.circuit, outcomes, track) - np.log(self.scale).sum()
 
     def sample(self, shots: int, rng: np.random.Generator, units: str = "data") -> Floats:
         """Samples of shape (shots, N)."""

@@ -44,7 +44,7 @@ class CircuitConfig(Section):
 
     @model_validator(mode="after")
     def _can_be_sampled(self) -> Self:
-        if any(self.kappa or ()) and self.squeezing_bounds()[1] > MAX_KERR_SQUEEZING:
+        if self._kerr_limits_squeezing and self.squeezing_bounds()[1] > MAX_KERR_SQUEEZING:
             raise ValueError(
                 f"With Kerr gates, squeezing is limited to r = {MAX_KERR_SQUEEZING:g}, but "
                 f"circuit.bounds.squeezing allows {self.squeezing_bounds()[1]:g}. "
@@ -52,8 +52,13 @@ class CircuitConfig(Section):
             )
         return self
 
+    @property
+    def _kerr_limits_squeezing(self) -> bool:
+        """Not for tails, whose strongest squeezers come after its Kerr gates."""
+        return self.ansatz != "tails" and any(self.kappa or ())
+
     def squeezing_bounds(self) -> tuple[float, float]:
-        most = MAX_KERR_SQUEEZING if any(self.kappa or ()) else MAX_SQUEEZING
+        most = MAX_KERR_SQUEEZING if self._kerr_limits_squeezing else MAX_SQUEEZING
         return self.bounds.squeezing or (0.0, most)
 
     def check_modes(self, assets: int) -> None:

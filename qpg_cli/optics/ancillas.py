@@ -1,5 +1,6 @@
 """The ancillas' photon numbers. Given them, a circuit's sources are independent again."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -22,6 +23,12 @@ def photon_numbers(ratios: Sequence[float], shallow: float, deep: float) -> np.n
         levels = np.column_stack([np.repeat(levels, counts, axis=0), photons])
         depth = np.repeat(depth, counts) + cost * photons
     return levels[depth >= shallow]
+
+
+def depth_holding(ratios: Sequence[float], count: float) -> float:
+    """A depth for `photon_numbers` that gives about `count` levels."""
+    costs = [-math.log(ratio) for ratio in ratios if ratio] or [1.0]
+    return (count * math.factorial(len(costs)) * math.prod(costs)) ** (1 / len(costs))
 
 
 def log_probabilities(ratios: Sequence[float], levels: np.ndarray) -> Floats:

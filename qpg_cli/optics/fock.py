@@ -18,7 +18,7 @@ def term_count(squeezing: float, neglected: float = NEGLECTED_PROBABILITY) -> in
 
 
 def amplitudes(
-    is_pair: bool, squeezing: float, phase: float | Floats, kerr_angle: float, terms: int
+    is_pair: bool, squeezing: float, phase: float | Floats, kerr_angle: float | Floats, terms: int
 ) -> Complexes:
     """Amplitudes of |m,m⟩ for a pair or |2m⟩ for a single mode, shape (*phase.shape, terms).
 
@@ -31,7 +31,10 @@ def amplitudes(
     else:
         ratios[1:] *= -np.sqrt(1 - 0.5 / m[1:])
         ratios[0] = 1 / math.sqrt(math.cosh(squeezing))
-    return np.cumprod(ratios) * np.exp(1j * (np.multiply.outer(phase, m) + kerr_angle * m**2))
+    # Powers of one turn cost far less than an exponential each.
+    turns = np.ones((*np.shape(phase), terms), complex)
+    turns[..., 1:] = np.exp(1j * np.asarray(phase))[..., None]
+    return turns.cumprod(axis=-1, out=turns) * (np.cumprod(ratios) * np.exp(1j * kerr_angle * m**2))
 
 
 def hermite_functions(count: int, positions: Floats) -> Floats:

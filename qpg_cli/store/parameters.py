@@ -55,6 +55,8 @@ def _circuit(stored: dict[str, Any], modes: int) -> Circuit:
         )
         for ancilla in stored["ancillas"]
     )
+    if ancillas and stored["ansatz"] == "pairs":
+        raise ValueError("ancillas drive single modes, not pairs")
     stretch = stored["stretch"] and Stretch(
         _numbers(stored["stretch"], "squeezing", modes, -_WIDEST_SQUEEZING, _WIDEST_SQUEEZING),
         _numbers(stored["stretch"], "angles", splitters),

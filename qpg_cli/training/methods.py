@@ -30,7 +30,9 @@ def fit_circuit(config: Config, target: Floats, observations: Floats | None, job
     if config.circuit.ansatz == "tails":
         from qpg_cli.training.tails.fit import fit_tails
 
-        return _noting_unused(fit_tails(problem, observations), config)
+        return _noting_unused(
+            fit_tails(problem, observations, config.circuit.kappa is None), config
+        )
     if config.train.method == "lbfgs":
         from qpg_cli.training.lbfgs import minimise
 
