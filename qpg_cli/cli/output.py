@@ -1,5 +1,6 @@
 """Results on standard output; notes and errors on standard error."""
 
+import io
 import json
 import sys
 from collections.abc import Callable
@@ -54,6 +55,8 @@ def _explained(error: BaseException) -> QpgError:
 
 
 def _print_outcome(outcome: Outcome, most_rows: int | None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # not every encoding has Greek letters and boxes
     for sketch in outcome.sketches:
         print(*map(one_line, [sketch.title, *sketch.lines, sketch.caption, ""]), sep="\n")
     for table in outcome.tables:

@@ -16,9 +16,10 @@ _ONE_ASSET, _OPPOSED = 0.7, 0.05
 
 @dataclass(frozen=True, eq=False)
 class Factor:
-    """A position inside the circuit. `loadings` are its correlations with the outputs.
+    """A position inside the circuit, and how far it moves each output, in standard deviations.
 
-    Its sign is arbitrary, so it is chosen to make the loadings mostly positive.
+    Where factors are uncorrelated, as the sources' are, these `loadings` are correlations.
+    The sign is arbitrary, so it is chosen to make the loadings mostly positive.
     """
 
     name: str
@@ -74,7 +75,7 @@ def sources_of(circuit: Circuit) -> list[Source]:
             directions = {f"{name} sum": np.array([1, 1]), f"{name} difference": np.array([1, -1])}
         factors = []
         for label, direction in directions.items():
-            variance = direction @ covariance[np.ix_(own, own)] @ direction
+            variance = float(direction @ covariance[np.ix_(own, own)] @ direction)
             loadings = reach[:, own] @ direction * np.sqrt(max(variance, 0)) / len(modes)
             factors.append(Factor.signed(label, loadings))
         phase, kappa = circuit.phases[own].sum() % (2 * np.pi), circuit.kappa[own].sum()
@@ -83,13 +84,13 @@ def sources_of(circuit: Circuit) -> list[Source]:
 
 
 def stretch_factors(circuit: Circuit) -> list[Factor]:
-    """The modes as they leave the stretch. They may be correlated, so their shares overlap."""
+    """The modes as they leave the stretch. They may be correlated with each other."""
     if circuit.stretch is None:
         return []
     turn = mesh_matrix(circuit.stretch.angles, circuit.modes)
     before = turn.T @ circuit.linear_map
-    inside = before @ circuit.source_covariance() @ before.T
-    loadings = _standardising(circuit)[:, None] * (turn @ inside) / np.sqrt(inside.diagonal())
+    variances = np.vecdot(before @ circuit.source_covariance(), before)
+    loadings = _standardising(circuit)[:, None] * turn * np.sqrt(variances)
     return [Factor.signed(f"stretch({mode})", column) for mode, column in enumerate(loadings.T)]
 
 

@@ -106,8 +106,8 @@ def _checked(circuit: Circuit, found: Replay, merge: bool) -> Iterator[str]:
         yield f"The whole circuit, in the Fock simulator at a cutoff of {found.cutoff}."
     else:
         yield (
-            "Each source with its phase and Kerr gates, alone in the Fock simulator, at cutoffs "
-            f"of up to {found.cutoff:,}."
+            "Each source's squeezer and Kerr gates, alone in the Fock simulator, at cutoffs of up "
+            f"to {found.cutoff:,}; and each phase gate there on one photon."
         )
         if circuit.layout.pairs or circuit.ancillas:
             yield (

@@ -15,6 +15,16 @@ class Table:
     rows: Sequence[Sequence[Cell]]
     caption: str = ""
 
+    @property
+    def numeric_columns(self) -> list[bool]:
+        """Which columns to align on the right: those that hold a number or a percentage."""
+        columns = range(len(self.columns))
+        return [any(_is_number(row[i]) for row in self.rows) for i in columns] or [False, False]
+
+
+def _is_number(cell: Cell) -> bool:
+    return cell.endswith("%") if isinstance(cell, str) else cell is not None
+
 
 @dataclass(frozen=True)
 class Sketch:

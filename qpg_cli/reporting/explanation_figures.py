@@ -77,9 +77,9 @@ def loadings_figure(factors: Sequence[Factor], assets: Sequence[str]) -> Figure:
 
 
 def hardware_figure(account: Account) -> Figure:
-    figure = Figure((10.4, 3.95))
-    _draw_budget(_placed(figure, 0.85, 0.55, 4.9, 3), account)
-    _draw_sensitivity(_placed(figure, 6.7, 0.55, 3.5, 3), account)
+    figure = Figure((10.6, 3.95))
+    _draw_budget(_placed(figure, 0.9, 0.55, 4.9, 3), account)
+    _draw_sensitivity(_placed(figure, 6.9, 0.55, 3.5, 3), account)
     for axes in figure.axes:
         axes.set(yscale="log", ylabel="MSE_full")
         axes.minorticks_off()
@@ -118,3 +118,5 @@ def _draw_sensitivity(axes: Axes, account: Account) -> None:
         axes.plot(errors, np.maximum(mse, 1e-16), "o-", color=colour, ms=4, label=settings)
     axes.set(xscale="log", xlabel="error in every setting, rad")
     axes.xaxis.set_major_formatter("{x:g}")
+    decades = np.log10([max(damage.mse_full, 1e-16) for damage in account.sensitivity])
+    axes.set_ylim(10 ** np.floor(decades.min() - 0.1), 10 ** np.ceil(decades.max() + 0.1))

@@ -60,7 +60,7 @@ def _source_section(account: Account) -> Section:
         ("stretch_loadings", "each stretch squeezer", by_share(account.stretch)),
     ):
         if factors:
-            caption = f"How each asset correlates with {what}, and its share of variance.{kept}"
+            caption = f"The assets' loadings on {what}, and its share of variance.{kept}"
             pictures.append(picture(name, caption, loadings_figure(factors, assets)))
     tables = [source_table(account), factor_table(account), *tails_tables(account)]
     return Section("Sources", tables=tables, pictures=pictures)

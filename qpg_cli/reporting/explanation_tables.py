@@ -101,14 +101,17 @@ def tails_tables(account: Account) -> list[Table]:
             for factor in by_share(account.stretch)
         ]
         columns = ("Squeezer", "Share", "Reads as", "Loads on", "Gain, dB")
-        caption = "These make the correlations. Their modes may be correlated, so shares overlap."
+        caption = (
+            "These make the correlations. Here a loading is how far an asset moves with the "
+            "squeezer's mode, both in standard deviations."
+        )
         tables.append(Table("Stretch squeezers", columns, rows, caption))
     return tables
 
 
 def _factor_cells(factor: Factor, account: Account) -> list[Cell]:
     assets, strongest = account.model.assets, factor.strongest(_NAMED_LOADINGS)
-    least = abs(factor.loadings[strongest[0]]) / 4
+    least = max(abs(factor.loadings[strongest[0]]) / 4, 0.005)
     named = [
         f"{assets[i]} {factor.loadings[i]:+.2f}"
         for i in strongest

@@ -48,9 +48,16 @@ def squeezed_state(simulator: Simulator, modes: int, squeezing: float) -> np.nda
 
 
 def level_phases(simulator: Simulator, gates: Sequence[Operation], levels: int) -> np.ndarray:
-    """What one mode's phase and Kerr gates do to each photon number."""
-    moved = [(kind, (0,), value) for kind, _, value in gates]
-    return simulator.amplitudes(moved, 1, levels, from_vacuum=False)
+    """What one mode's phase and Kerr gates do to each photon number.
+
+    A phase gate runs on one photon, as Piquasso's slows down with the square of the cutoff.
+    """
+    phases = np.ones(levels, complex)
+    for kind, _, value in gates:
+        cutoff = 3 if kind == "phase" else levels
+        found = simulator.amplitudes([(kind, (0,), value)], 1, cutoff, from_vacuum=False)
+        phases *= found[1] ** np.arange(levels) if kind == "phase" else found
+    return phases
 
 
 def cross_kerr_turn(simulator: Simulator, strength: float) -> float:
