@@ -13,6 +13,7 @@ _AVERAGED = {
     **{key: HEADLINES[key] for key in ("mse_full", "squeezing_db", "tvd_mean", "ks_mean")},
     "log_likelihood": HEADLINES["log_likelihood"],
     "log_likelihood_normal": "A normal's",
+    "log_likelihood_student_t": "A t's",
 }
 
 

@@ -21,6 +21,7 @@ HEADLINES = {
     "ks_mean": "KS",
     "log_likelihood": "Log-likelihood",
 }
+_MOST_FINDINGS = 3
 
 
 @dataclass(frozen=True)
@@ -90,10 +91,23 @@ def _state(directory: Path, record: dict[str, Any]) -> tuple[str, str]:
         return _sweep_state(directory, record, status)
     if "error" in record:
         return status, str(record["error"])
-    if status == "complete" and record["command"] == "train":
+    if status != "complete":
+        return status, ""
+    if record["command"] == "train":
         fit = record["fit"]
         return status, f"{fit['ansatz']}, {fit['modes']} modes, {fit['status']}"
-    return status, "a check failed" if record.get("passed") is False else ""
+    return status, _findings(record)
+
+
+def _findings(record: dict[str, Any]) -> str:
+    """Of a check or a reproduction, whose metrics are its own."""
+    verdict = {True: ["passed"], False: ["a check failed"], None: []}[record.get("passed")]
+    figures = [
+        f"{key} {value:.3g}"
+        for key, value in record.get("metrics", {}).items()
+        if key not in HEADLINES and _number(value) is not None
+    ]
+    return ", ".join([*verdict, *figures[-_MOST_FINDINGS:]])
 
 
 def _sweep_state(directory: Path, record: dict[str, Any], status: str) -> tuple[str, str]:

@@ -38,9 +38,11 @@ def cell_scores(model: Model, dataset: Dataset, config: Config, marginals: bool)
 
 
 def _forecast_scores(model: Model, training: Floats, held_out: Floats) -> dict[str, Any]:
-    from qpg_cli.evaluation.baselines import fit_normal
+    from qpg_cli.evaluation.baselines import fit_normal, fit_student
 
     scores = {"log_likelihood_normal": fit_normal(training).log_density(held_out).mean()}
+    if not model.circuit.is_gaussian:  # the rival of heavy tails, but slower than a Gaussian cell
+        scores["log_likelihood_student_t"] = fit_student(training).log_density(held_out).mean()
     with suppress(InputError):  # too few rows to have a correlation matrix
         check_observations(held_out, model.assets)
         scores["held_out_mse"] = np.mean((pearson(held_out) - model.circuit.correlation()) ** 2)

@@ -20,4 +20,6 @@ def command(
     """Train a grid of settings or rolling windows. Run it again to resume."""
     from qpg_cli.workflows.sweep import sweep
 
-    perform(lambda: sweep(config, overrides or (), runs_dir, jobs, scheduler), as_json)
+    perform(
+        lambda: sweep(config, overrides or (), runs_dir, jobs, scheduler), as_json, most_rows=40
+    )

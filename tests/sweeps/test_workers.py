@@ -1,0 +1,124 @@
+"""Sweeps as real processes, with workers that are signalled and killed."""
+
+import json
+import os
+import signal
+from pathlib import Path
+
+import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
+
+from qpg_cli.errors import QpgError
+from qpg_cli.parallel import mapped
+from qpg_cli.workflows.list_runs import list_runs
+from qpg_cli.workflows.sweep import sweep
+from qpg_cli.workflows.sweep_cell import one_blas_thread
+from tests.support.processes import contents, ended, results, started, until
+
+psutil = pytest.importorskip("psutil")
+
+WINDOWS = "sweep.windows={length: 100, step: 2}"
+DIRECTORY = Path("runs/prices/v001")
+
+
+def sweeping(*options):
+    return started("sweep", "prices.csv", "--set", WINDOWS, "--json", *options)
+
+
+def cells():
+    return len(list(DIRECTORY.glob("cells/[0-9]*")))
+
+
+def workers_of(process):
+    children = psutil.Process(process.pid).children()
+    return [child for child in children if "popen_loky" in " ".join(child.cmdline())]
+
+
+def stalled_worker(process):
+    """A stopped worker holds its cell, so the sweep cannot finish before the test has acted."""
+    until(cells)
+    worker = workers_of(process)[0]
+    worker.suspend()
+    return worker
+
+
+def test_results_do_not_depend_on_the_number_of_jobs(prices):
+    settings = [
+        "sweep.grid={train.method: [direct, lbfgs], circuit.kappa: [0, 0.01]}",
+        "sweep.windows={length: 200, step: 70, horizon: 20}",
+        "sweep.marginals=true",
+        "train.max_evaluations=40",
+    ]
+    here, apart = (sweep(prices, settings, f"jobs{jobs}", jobs).summary for jobs in (1, 2))
+    assert here["trained"] == 8 and here["rows"] == apart["rows"]
+    assert results(here["run"]) == results(apart["run"])
+
+
+def test_a_killed_worker_costs_one_cell_until_the_next_run(prices):
+    with sweeping("--jobs", 2) as process:
+        worker, done = stalled_worker(process), cells()
+        until(lambda: cells() > done + 5)
+        worker.kill()
+        status, errors = ended(process)
+    assert status == 1 and "1 of 100 cells failed" in errors and "killed" in errors
+    assert "Traceback" not in errors
+    assert list_runs().summary["runs"][0]["status"] == "failed"
+    again = sweep(prices, [WINDOWS]).summary
+    assert (again["trained"], again["reused"], again["failed"]) == (1, 99, 0)
+
+
+def test_a_sweep_goes_on_after_ctrl_c_sigterm_and_sigkill(prices):
+    for send, number in (
+        (os.killpg, signal.SIGINT),  # a terminal signals the workers too
+        (os.kill, signal.SIGTERM),
+        (os.kill, signal.SIGKILL),
+    ):
+        done, kept = cells(), contents(DIRECTORY, "cells/[0-9]*/*")
+        with sweeping("--jobs", 2) as process:
+            until(lambda done=done: cells() > done)
+            process.send_signal(signal.SIGSTOP)
+            assert list_runs().summary["runs"][0]["status"] == "running"
+            send(process.pid, number)
+            process.send_signal(signal.SIGCONT)
+            status, errors = ended(process)  # an orphan would keep the pipes open
+        assert status == (-number if number == signal.SIGKILL else 130)
+        assert "Traceback" not in errors and "Warning" not in errors
+        assert list_runs().summary["runs"][0]["status"] == "interrupted"
+        assert kept.items() <= contents(DIRECTORY).items()
+
+    done = cells()
+    assert sweep(prices, [WINDOWS]).summary["reused"] == done < 100
+    assert results(DIRECTORY) == results(sweep(prices, [WINDOWS], "undisturbed").summary["run"])
+
+
+def test_two_sweeps_at_once_share_one_directory_and_train_each_cell_once(prices):
+    with sweeping() as first, sweeping() as second:
+        summaries = [json.loads(process.communicate()[0]) for process in (first, second)]
+    assert sorted(summary["trained"] for summary in summaries) == [0, 100]
+    assert [(run["run"], run["status"]) for run in list_runs().summary["runs"]] == [
+        (str(DIRECTORY), "complete")
+    ]
+
+
+def test_a_worker_killed_in_the_middle_of_its_reply_does_not_hang_the_parent():
+    die_soon = "__import__('signal').setitimer(0, 0.1) and bytes(10**7)"
+    replies = mapped(eval, ["1", die_soon], 1)
+    assert next(replies) == 1  # the second reply now fills the pipe, unread
+    mine = workers_of(psutil.Process())
+    until(lambda: all(worker.status() == psutil.STATUS_ZOMBIE for worker in mine))
+    with pytest.raises(QpgError, match="killed"):
+        next(replies)
+
+
+def test_blas_keeps_to_one_thread_until_the_last_cell_leaves():
+    def threads():
+        return {pool["num_threads"] for pool in threadpool_info() if "numpy" in pool["filepath"]}
+
+    first, second = one_blas_thread(), one_blas_thread()
+    with threadpool_limits(2):
+        before = threads()
+        first.__enter__()
+        with second:
+            first.__exit__(None, None, None)
+            assert threads() <= {1}
+        assert threads() == before
