@@ -2,14 +2,25 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+PYTEST := $(BIN)/pytest --quiet --numprocesses auto --maxprocesses 4 --dist worksteal
 
-.PHONY: demo test lint install
+.PHONY: demo paper test manual lint bench install
 
 demo: install
 	$(BIN)/qpg run demo
 
+# DATA=DIR reads five.csv and twenty.csv from DIR instead of asking Yahoo.
+paper: install
+	$(BIN)/qpg reproduce $(if $(DATA),--data "$(DATA)")
+
 test: $(VENV)/.dev
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --quiet
+	$(PYTEST) -m "not manual"
+
+manual: $(VENV)/.dev
+	$(PYTEST) -m manual tests/test_docs.py
+
+bench: $(VENV)/.bench
+	$(BIN)/python -m benchmarks
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -28,3 +39,7 @@ $(VENV)/.base: pyproject.toml constraints.txt | $(BIN)/python
 $(VENV)/.dev: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) '.[dev,strawberryfields,cluster]'
 	touch $@ $(VENV)/.base
+
+$(VENV)/.bench: $(VENV)/.dev
+	$(INSTALL) '.[bench]'
+	touch $@

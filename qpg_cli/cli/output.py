@@ -14,7 +14,7 @@ from qpg_cli.errors import InputError, QpgError
 from qpg_cli.reporting.content import one_line
 from qpg_cli.workflows.outcome import Outcome
 
-_PLACES = ("run", "samples", "report", "out")
+_PLACES = ("run", "samples", "report", "summary", "plot", "out")
 _BAD_PATHS = (FileNotFoundError, FileExistsError, NotADirectoryError, IsADirectoryError)
 
 

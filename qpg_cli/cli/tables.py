@@ -2,7 +2,7 @@
 
 import sys
 
-from qpg_cli.reporting.content import Cell, Table, cell_text, one_line
+from qpg_cli.reporting.content import Table, cell_text, one_line
 
 # Rich takes about a millisecond a row.
 _MOST_RICH_ROWS = 60
@@ -12,21 +12,14 @@ def print_table(table: Table, most_rows: int | None) -> None:
     """Fitted to the width of a terminal. In a pipe, each row is one line, so that grep works."""
     rows = [[one_line(cell_text(cell)) for cell in row] for row in table.rows[:most_rows]]
     header = [one_line(name) for name in table.columns]
-    is_numeric = [
-        any(_is_number(row[index]) for row in table.rows) for index in range(len(header))
-    ] or [False, False]
     hidden = len(table.rows) - len(rows)
     footer = [f"… and {hidden:,} more; --json has all."] if hidden else []
     if table.caption:
         footer.append(one_line(table.caption))
     fits_rich = sys.stdout.isatty() and len(rows) <= _MOST_RICH_ROWS
     show = _print_rich if fits_rich else _print_plain
-    show(one_line(table.title), header, rows, is_numeric, footer)
+    show(one_line(table.title), header, rows, table.numeric_columns, footer)
     print()
-
-
-def _is_number(cell: Cell) -> bool:
-    return cell.endswith("%") if isinstance(cell, str) else cell is not None
 
 
 def _print_plain(

@@ -1,7 +1,10 @@
 """What a report is made of. All text here is plain; whatever shows it does the escaping."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+
+_NUMBER = re.compile(r"\*?[-+]?[\d,.]+(e[-+]?\d+)?|.*%")
 
 Cell = str | int | float | None
 
@@ -23,7 +26,7 @@ class Table:
 
 
 def _is_number(cell: Cell) -> bool:
-    return cell.endswith("%") if isinstance(cell, str) else cell is not None
+    return bool(_NUMBER.fullmatch(cell)) if isinstance(cell, str) else cell is not None
 
 
 @dataclass(frozen=True)
