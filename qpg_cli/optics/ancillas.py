@@ -1,7 +1,6 @@
 """The ancillas' photon numbers. Given them, a circuit's sources are independent again."""
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 
@@ -9,10 +8,10 @@ from qpg_cli.optics import Floats
 from qpg_cli.optics.circuit import Circuit
 
 
-def photon_numbers(ratios: Sequence[float], shallow: float, deep: float) -> np.ndarray:
+def photon_numbers(ratios: Floats, shallow: float, deep: float) -> np.ndarray:
     """Every level n, shape (levels, ancillas), with `shallow` ≤ log P(0) − log P(n) < `deep`.
 
-    >>> photon_numbers([np.exp(-1), np.exp(-2)], 0, 2.5).tolist()
+    >>> photon_numbers(np.exp([-1, -2]), 0, 2.5).tolist()
     [[0, 0], [0, 1], [1, 0], [2, 0]]
     """
     levels, depth = np.zeros((1, 0), int), np.zeros(1)
@@ -25,15 +24,15 @@ def photon_numbers(ratios: Sequence[float], shallow: float, deep: float) -> np.n
     return levels[depth >= shallow]
 
 
-def depth_holding(ratios: Sequence[float], count: float) -> float:
+def depth_holding(ratios: Floats, count: float) -> float:
     """A depth for `photon_numbers` that gives about `count` levels."""
     costs = [-math.log(ratio) for ratio in ratios if ratio] or [1.0]
     return (count * math.factorial(len(costs)) * math.prod(costs)) ** (1 / len(costs))
 
 
-def log_probabilities(ratios: Sequence[float], levels: np.ndarray) -> Floats:
+def log_probabilities(ratios: Floats, levels: np.ndarray) -> Floats:
     """log P(n) = Σ log[(1 − q)·qⁿ] for each level."""
-    return levels @ np.log(np.maximum(ratios, 1e-300)) + np.log1p(-np.array(ratios)).sum()
+    return levels @ np.log(np.maximum(ratios, 1e-300)) + np.log1p(-ratios).sum()
 
 
 def phases_given(circuit: Circuit, levels: np.ndarray) -> Floats:

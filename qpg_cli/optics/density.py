@@ -18,7 +18,7 @@ from qpg_cli.optics.circuit import Circuit
 from qpg_cli.optics.source_density import TRUSTED_DENSITY, KerrSource
 
 # Levels n are added in shells, by how many nats less likely they are than n = 0.
-_SHELLS = (0, 12, 18, 24, 32, 40)
+_SHELLS = (0, 12, 18, 24, 32, 42, 54)
 _NEGLIGIBLE = math.log(1e-6)
 _BLOCK_VALUES = 2**22
 # An outlier's levels are ranked with tables over the phase, then summed exactly in that order.
@@ -41,7 +41,7 @@ def log_density(circuit: Circuit, outcomes: Floats, track: Tracker = iter) -> Fl
             "Loss after Kerr gates adds noise that couples the sources, so the density is an "
             "integral over all modes with no exact form. Its samples are still exact."
         )
-    positions = np.linalg.solve(circuit.linear_map, outcomes.T)
+    positions = np.asarray(np.linalg.solve(circuit.linear_map, outcomes.T), float)
     mixture = _Mixture(circuit)
     if circuit.ancillas:
         logs, unsettled = mixture.by_shells(positions)
@@ -68,7 +68,7 @@ class _Mixture:
 
     def __init__(self, circuit: Circuit) -> None:
         self._circuit, layout = circuit, circuit.layout
-        self._ratios = [ancilla.ratio for ancilla in circuit.ancillas]
+        self._ratios = np.array([ancilla.ratio for ancilla in circuit.ancillas])
         settings = (layout.is_pair, circuit.squeezing, layout.kerr_angles(circuit.kappa))
         self._sources = [
             (KerrSource(*setting), list(modes))

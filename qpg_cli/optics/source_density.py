@@ -69,7 +69,7 @@ class KerrSource:
         if len(point):
             if self.is_pair:
                 positions = np.array([[1, 1], [1, -1]]) @ positions / math.sqrt(2)
-            centres = angles[phase] + 1j * self._decay
+            centres = angles[phase].astype(complex) + 1j * self._decay
             found = log_modulus(centres, positions[:, point] ** 2 / 4, self.kerr_angle)
             is_sound = np.isfinite(found) & (found < bounds[point] + 1)
             logs[phase, point] = np.where(is_sound, found, bounds[point])

@@ -39,10 +39,7 @@ def fit_tails(problem: Problem, observations: Floats | None, learns_kappa: bool 
     history = Restart("likelihood", circuit, trace, mse, "exact", stopped_by)
     details, notes = {"gain_over_normal": -float(found.losses[-1])}, []
     if not learns_kappa:
-        notes.append(
-            "circuit.kappa is held at the given value, so no source has a tail of its own choosing. "
-            "Remove it, and tails learns each mode's κ."
-        )
+        notes.append("circuit.kappa is held as given. Remove it, and tails learns each mode's κ.")
     if circuit.is_lossy:
         details = {"loss_noise_share": noise_share}
         notes.append(
@@ -127,9 +124,10 @@ def _with_linear_map(sources: Circuit, problem: Problem, found: Found) -> tuple[
             first, _ = decompose(signs[:, None] * right, problem.angle_bounds[0])
             stretch = Stretch(-np.log(widths), second)
             return replace(sources, angles=first, stretch=stretch), float(loudest / gain)
+    limits = "circuit.bounds.squeezing" + (" or circuit.transmission" if loudest else "")
     raise InputError(
         f"For exact correlations, circuit.ansatz: tails needs squeezing of r = {needed:.3f} "
         f"({needed * DB_PER_UNIT_SQUEEZING:.1f} dB) between its meshes, but the bound is "
-        f"r = {most:g}. Raise circuit.bounds.squeezing{' or circuit.transmission' * bool(loudest)}, "
+        f"r = {most:g}. Raise {limits}, "
         "leave out assets that nearly repeat others, or set circuit.ansatz: single."
     )

@@ -1,12 +1,6 @@
-"""The sources, and the rotation Q, that make the rows most likely under fixed priors.
-
-The priors weigh the same however many rows there are, so they rule a short sample and fade in a
-long one. Settings are searched as logarithms: a value that all modes share, and each mode's own
-departure from it.
-"""
+"""The sources, and the rotation Q, that make the rows most likely under the priors."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import Bounds, minimize
@@ -17,29 +11,22 @@ from qpg_cli.optics import Floats
 from qpg_cli.optics.ancillas import photon_numbers
 from qpg_cli.training.tails.directions import starting_unmixing, volatility_groups
 from qpg_cli.training.tails.likelihood import Likelihood, Sources
+from qpg_cli.training.tails.priors import RATIOS, Point, Prior, starting_settings
 
-_MOST_STEPS = 80
-_TOLERANCE = 2e-7
+# Held-out likelihood stops rising after about 40 steps.
+_MOST_STEPS = 60
+_TOLERANCE = 1e-6
 # The search sums the ancillas' levels down to this many nats under the likeliest.
 _DEPTH = 8.5
-_RATIOS = (0.5, 0.5, 0.03)
-# Starts in units of exp(−2r), the turn that doubles a source's variance; κ in its square.
-_PHASE, _KAPPA, _CROSS_KERR = 1.0, 0.32, (0.5, 0.5, 3.0)
-# Precisions of the normal priors.
-_SHARED, _RATIO = 1.0, 4.0
-_OWN = (10.0, 1.0, 3.0, 3.0, 1.0)
-_MARKET_OWN = 0.1
-_MARKET_TURN = lambda n: 0.1 * n**3
-_TURN_FLOOR, _TURN_SLOPE, _TURN_DEGREES = 3000, 0.75, 0.5
-_FARTHEST = 6.0
+_FARTHEST_DEPARTURE = 6.0
 _MOST_RATIO = 0.8
 
 
 @dataclass(frozen=True, eq=False)
 class Found:
-    """standard·`unmixing` are the sources at unit variance.
+    """The standardised rows times `unmixing` are the sources, at unit variance.
 
-    `losses` are minus the gain over a normal at each evaluation, in nats a row.
+    `losses` are minus the gain over a normal, in nats a row: at each evaluation, then at the end.
     """
 
     sources: Sources
@@ -48,24 +35,8 @@ class Found:
     has_converged: bool
 
 
-class _Point(NamedTuple):
-    """Departures from the start, or anything else with one entry a parameter."""
-
-    shared: Floats
-    own: Floats
-    ratios: Floats
-    turns: Floats
-
-    def flat(self) -> Floats:
-        return np.concatenate([part.ravel() for part in self])
-
-    def like(self, flat: Floats) -> "_Point":
-        parts = np.split(flat, np.cumsum([part.size for part in self])[:-1])
-        return _Point(*(new.reshape(old.shape) for new, old in zip(parts, self, strict=True)))
-
-
 class Posterior:
-    """`kappa` is held if given. `most_ratio` limits each ancilla's q."""
+    """For standardised rows with correlations `target`. `kappa` is held if it is given."""
 
     def __init__(
         self,
@@ -75,74 +46,50 @@ class Posterior:
         most_ratio: float,
         kappa: Floats | None,
     ) -> None:
-        modes = len(target)
         self._kappa, self._most_ratio = kappa, min(most_ratio, _MOST_RATIO)
-        self._ratios = np.minimum(_RATIOS, most_ratio)
+        self._ratios = np.minimum(RATIOS, most_ratio)
         self._likelihood = Likelihood(squeezing, photon_numbers(self._ratios, 0, _DEPTH))
-        unit = min(np.exp(-2 * squeezing), 0.2)
-        self._settings = np.outer([_PHASE, _KAPPA * unit, *_CROSS_KERR], np.full(modes, unit))
-        probe = self._settings.copy()
-        probe[2:, 0] *= 2
-        probe[1, 0] /= 4
-        self._unmixing = starting_unmixing(
-            standard, target, self._likelihood.scores(Sources(probe, self._ratios))
-        )
+        typical = starting_settings(squeezing, np.zeros(len(target)))
+        # A market owes more to volatility, and less to jumps, than an asset's own shocks do.
+        typical[1, 0] /= 4
+        typical[2:, 0] *= 2
+        score = self._likelihood.scores(Sources(typical, self._ratios))
+        self._unmixing = starting_unmixing(standard, target, score)
         self._rows = standard @ self._unmixing
-        self._settings[2:4] *= 1 + np.outer([0.9, -0.9], volatility_groups(self._rows))
-        self._pairs = np.triu_indices(modes, 1)
-        own = np.outer(_OWN, np.append(_MARKET_OWN, np.ones(modes - 1)))
-        unit_columns = self._unmixing / np.linalg.norm(self._unmixing, axis=0)
-        kinship = (unit_columns.T @ unit_columns)[self._pairs]
-        is_market = self._pairs[0] == 0
-        turns = np.where(
-            is_market, _MARKET_TURN(modes), 1 / (1 / _TURN_FLOOR + (_TURN_SLOPE * kinship) ** 2)
-        )
-        self._degrees = np.where(is_market, 30, _TURN_DEGREES)
-        self._precision = _Point(
-            np.full((len(own), 1), _SHARED), own, np.full(len(self._ratios), _RATIO), turns
-        )
+        self._settings = starting_settings(squeezing, volatility_groups(self._rows))
+        self._pairs = np.triu_indices(len(target), 1)
         self._normal = -((self._rows**2).sum() + self._rows.size * np.log(2 * np.pi)) / 2
+        self.prior = Prior(self._unmixing)
 
     def maximise(self) -> Found:
-        rows, modes = self._rows.shape
-        precision, losses = self._precision, []
-        # Rough curvatures a row: steps in these units are all of one size.
-        curvature = _Point(0.1 * modes**0.5, 0.05, 10.0, 0.5)
-        unit = _Point(
-            *((c + p / rows) ** -0.5 for c, p in zip(curvature, precision, strict=True))
-        ).flat()
+        count, modes = self._rows.shape
+        unit, losses = self._step_units(), []
 
         def loss(scaled: Floats) -> tuple[float, Floats]:
             gain, penalty, gradient = self.evaluate(scaled * unit)
-            losses.append(-gain / rows)
-            return (penalty - gain) / rows, gradient * unit / rows
+            losses.append(-gain / count)
+            return (penalty - gain) / count, gradient * unit / count
 
-        lowest, highest = (precision.like(np.full(len(unit), side * _FARTHEST)) for side in (-1, 1))
+        highest = self.prior.precision.like(np.full(len(unit), _FARTHEST_DEPARTURE))
         highest.ratios[:] = logit(self._most_ratio) - logit(self._ratios)
-        bounds = Bounds(lowest.flat() / unit, highest.flat() / unit)
         with progress.task("Raising the likelihood", _MOST_STEPS) as advance:
             result = minimize(
                 loss,
                 np.zeros(len(unit)),
                 jac=True,
-                bounds=bounds,
                 method="L-BFGS-B",
+                bounds=Bounds(-_FARTHEST_DEPARTURE / unit, highest.flat() / unit),
                 callback=lambda _: advance(1),
                 options={"maxiter": _MOST_STEPS, "maxcor": 20, "ftol": _TOLERANCE},
             )
         loss(result.x)
-        point = precision.like(result.x * unit)
-        rotation = 2 * self._resolvent(point.turns) - np.eye(modes)
-        return Found(
-            self._sources(point),
-            self._unmixing @ rotation,
-            np.array(losses),
-            result.nit < _MOST_STEPS,
-        )
+        point = highest.like(result.x * unit)
+        unmixing = self._unmixing @ (2 * self._resolvent(point.turns) - np.eye(modes))
+        return Found(self._sources(point), unmixing, np.array(losses), result.nit < _MOST_STEPS)
 
     def evaluate(self, flat: Floats) -> tuple[float, float, Floats]:
         """The rows' total gain over a normal, the priors' penalty, and ∇(penalty − gain)."""
-        point = self._precision.like(flat)
+        point = self.prior.precision.like(flat)
         sources, resolvent = self._sources(point), self._resolvent(point.turns)
         values, slope, by_rows = self._likelihood(sources, 2 * self._rows @ resolvent - self._rows)
         by_logs = slope.settings * sources.settings
@@ -150,21 +97,17 @@ class Posterior:
             by_logs[1] = 0
         by_logits = slope.ratios * sources.ratios * (1 - sources.ratios)
         by_skew = resolvent.T @ (self._rows.T @ by_rows) @ resolvent.T
-        by_likelihood = _Point(
-            by_logs.sum(axis=1), by_logs, by_logits, (by_skew - by_skew.T)[self._pairs]
-        )
-        penalty, by_penalty = self._penalty(point)
-        return values.sum() - self._normal, penalty, by_penalty.flat() - by_likelihood.flat()
+        by_gain = Point(by_logs.sum(axis=1), by_logs, by_logits, (by_skew - by_skew.T)[self._pairs])
+        penalty, by_penalty = self.prior.penalty(point)
+        return values.sum() - self._normal, penalty, by_penalty.flat() - by_gain.flat()
 
-    def _penalty(self, point: _Point) -> tuple[float, _Point]:
-        """Normal priors, but Student's t on the turns: most stay near zero and a few go far."""
-        slope = _Point(*(p * x for p, x in zip(self._precision, point, strict=True)))
-        squares = [s * x for s, x in zip(slope, point, strict=True)]
-        degrees, turned = self._degrees, squares.pop()
-        penalty = sum(part.sum() for part in squares) + (degrees + 1) @ np.log1p(turned / degrees)
-        return penalty / 2, slope._replace(turns=slope.turns * (degrees + 1) / (degrees + turned))
+    def _step_units(self) -> Floats:
+        """From rough curvatures a row, so that the optimiser's steps are all of one size."""
+        count, modes = self._rows.shape
+        curvatures = zip((0.1 * modes**0.5, 0.05, 10, 0.5), self.prior.precision, strict=True)
+        return Point(*((own + prior / count) ** -0.5 for own, prior in curvatures)).flat()
 
-    def _sources(self, point: _Point) -> Sources:
+    def _sources(self, point: Point) -> Sources:
         settings = self._settings * np.exp(point.shared + point.own)
         if self._kappa is not None:
             settings[1] = self._kappa
@@ -174,4 +117,4 @@ class Posterior:
         """(I − K/2)⁻¹ for the skew matrix K of the turns. Cayley's Q is twice this, less I."""
         half = np.zeros((self._rows.shape[1],) * 2)
         half[self._pairs] = turns / 2
-        return np.linalg.inv(np.eye(len(half)) - half + half.T)
+        return np.asarray(np.linalg.inv(np.eye(len(half)) - half + half.T), float)
