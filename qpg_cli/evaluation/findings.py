@@ -185,7 +185,7 @@ def _serial_dependence(training: Floats, assets: tuple[str, ...]) -> Iterator[Fi
         yield Finding(
             "serial_dependence",
             f"Order in time is not captured: {is_dependent.sum()} of {len(assets)} series depend "
-            f"on their last value (lag-1 autocorrelation up to {levels[worst]:.2f}, for "
+            f"on their last value (lag-1 autocorrelation reaches {levels[worst]:.2f}, for "
             f"{assets[worst]}). The circuit and the baselines draw each row independently, so "
             "their samples are not a time series.",
         )
