@@ -21,7 +21,6 @@ HEADLINES = {
     "ks_mean": "KS",
     "log_likelihood": "Log-likelihood",
 }
-_MOST_FINDINGS = 3
 
 
 @dataclass(frozen=True)
@@ -101,13 +100,10 @@ def _state(directory: Path, record: dict[str, Any]) -> tuple[str, str]:
 
 def _findings(record: dict[str, Any]) -> str:
     """Of a check or a reproduction, whose metrics are its own."""
-    verdict = {True: ["passed"], False: ["a check failed"], None: []}[record.get("passed")]
-    figures = [
-        f"{key} {value:.3g}"
-        for key, value in record.get("metrics", {}).items()
-        if key not in HEADLINES and _number(value) is not None
-    ]
-    return ", ".join([*verdict, *figures[-_MOST_FINDINGS:]])
+    if "passed" in record:
+        return "passed" if record["passed"] else "a check failed"
+    counts = {key: value for key, value in record.get("metrics", {}).items() if type(value) is int}
+    return ", ".join(f"{value:,} {key.replace('_', ' ')}" for key, value in counts.items())
 
 
 def _sweep_state(directory: Path, record: dict[str, Any], status: str) -> tuple[str, str]:

@@ -59,7 +59,7 @@ def test_list_shows_metrics_of_trainings_evaluations_and_checks(qpg, prices):
     assert bounded["mse_full"] > 1e-3 and bounded["tvd_mean"] is None
     for key in ("mse_full", "squeezing_db", "tvd_mean", "ks_mean", "log_likelihood"):
         assert run[key] == evaluated[key]
-    assert (check["max_residual"], check["note"]) == (0.5, "a check failed, other 1")
+    assert (check["max_residual"], check["note"]) == (0.5, "a check failed")
 
 
 def test_list_shows_a_sweep_and_its_cells(qpg, prices):
