@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 
@@ -51,9 +51,8 @@ class Model:
 
     def log_density(self, rows: Floats) -> Floats:
         """The exact log density of each row, in data units. Raises NoExactForm if there is none."""
-        track = partial(progress.track, description="Scoring far outliers")
         outcomes = (rows - self.shift) / self.scale
-        return log_density(self.circuit, outcomes, track) - np.log(self.scale).sum()
+        return log_density(self.circuit, outcomes, progress.track) - np.log(self.scale).sum()
 
     def sample(self, shots: int, rng: np.random.Generator, units: str = "data") -> Floats:
         """Samples of shape (shots, N)."""

@@ -8,6 +8,7 @@ A is the circuit's linear map, j runs over its sources and n over its ancillas' 
 import math
 from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -25,15 +26,17 @@ _BLOCK_VALUES = 2**22
 _RANKED_VALUES, _PHASE_STEPS = 2**23, 128
 _BATCH, _MOST_BATCHES = 512, 32
 
-Tracker = Callable[[Sequence[int]], Iterable[int]]
+Tracker = Callable[[Sequence[Any], str], Iterable[Any]]
 
 
 class NoExactForm(QpgError):
     """The circuit's density cannot be written down."""
 
 
-def log_density(circuit: Circuit, outcomes: Floats, track: Tracker = iter) -> Floats:
-    """log p(x) for each row x of `outcomes`, shape (rows, N). `track` sees the slow rows go by."""
+def log_density(
+    circuit: Circuit, outcomes: Floats, track: Tracker = lambda items, _: items
+) -> Floats:
+    """log p(x) for each row x of `outcomes`, shape (rows, N). `track` shows progress."""
     if circuit.is_gaussian:
         return _normal(circuit.covariance(), outcomes)
     if circuit.is_lossy:
@@ -44,8 +47,8 @@ def log_density(circuit: Circuit, outcomes: Floats, track: Tracker = iter) -> Fl
     positions = np.asarray(np.linalg.solve(circuit.linear_map, outcomes.T), float)
     mixture = _Mixture(circuit)
     if circuit.ancillas:
-        logs, unsettled = mixture.by_shells(positions)
-        for row in track(unsettled.tolist()) if len(unsettled) else ():
+        logs, unsettled = mixture.by_shells(positions, track)
+        for row in track(unsettled.tolist(), "Scoring far outliers") if len(unsettled) else ():
             logs[row] = mixture.by_rank(positions[:, [row]])
     else:
         logs = mixture.joint(positions, np.zeros((1, 0), int))[0]
@@ -81,11 +84,11 @@ class _Mixture:
         logs = sum(source.log_density(positions[modes], at) for (source, modes), at in driven)
         return logs + log_probabilities(self._ratios, levels)[:, None]
 
-    def by_shells(self, positions: Floats) -> tuple[Floats, np.ndarray]:
+    def by_shells(self, positions: Floats, track: Tracker) -> tuple[Floats, np.ndarray]:
         """Each row's log sum, and the rows that lie too far out for it to be right."""
         total, doubtful = np.full((2, positions.shape[1]), -np.inf)
         rows = np.arange(len(total))
-        for shallow, deep in pairwise(_SHELLS):
+        for shallow, deep in track(list(pairwise(_SHELLS)), "Summing the likelihood"):
             levels = photon_numbers(self._ratios, shallow, deep)
             if not (len(levels) and len(rows)):
                 continue

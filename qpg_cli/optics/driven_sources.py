@@ -22,7 +22,9 @@ class DrivenSources:
         centres, self._width = grid(strongest, _CELLS_PER_WIDTH)
         self._centres = centres[len(centres) // 2 :]
         self._terms = term_count(strongest)
-        self._basis = hermite_functions(2 * self._terms - 1, self._centres)[::2].copy()
+        basis = hermite_functions(2 * self._terms - 1, self._centres)[::2]
+        # Single precision errs by 1e-14 in a tail's density. Underflow would make it slow.
+        self._basis = np.where(np.abs(basis) > 1e-12, basis, 0).astype(np.float32)
 
     def draw(self, shots: int, rng: np.random.Generator) -> Floats:
         """Positions of shape (N, shots)."""
@@ -39,8 +41,9 @@ class DrivenSources:
                 rng.multinomial(counts, self._cells(mode, phases[mode])).ravel()
             )
             # Two uniforms make the density piecewise linear between the cell centres.
-            row += (rng.random(shots) - rng.random(shots)) * self._width
-            np.copysign(row, rng.random(shots) - 0.5, out=row)
+            signed = rng.uniform(-self._width, self._width, shots)
+            row += np.abs(signed) - self._width * rng.random(shots)
+            np.copysign(row, signed, out=row)
         for group in np.split(grouped, counts.cumsum()[:-1], axis=1):
             rng.permuted(group, axis=1, out=group)
         return grouped.take(np.argsort(np.argsort(keys, kind="stable")), axis=1)
@@ -50,11 +53,13 @@ class DrivenSources:
         circuit = self._circuit
         angle = circuit.layout.kerr_angles(circuit.kappa)[mode]
         weights = amplitudes(False, circuit.squeezing[mode], phases, angle, self._terms)
-        parts = np.concatenate([weights.real, weights.imag]) @ self._basis
-        density = parts[: len(phases)] ** 2 + parts[len(phases) :] ** 2
+        parts = np.concatenate([weights.real, weights.imag], dtype=np.float32) @ self._basis
+        parts *= parts
+        density = parts[: len(phases)] + parts[len(phases) :]
         cells = 14 * density
         cells[:, 0] -= density[:, 0]
         cells[:, 1:] -= density[:, :-1]
         cells[:, :-1] -= density[:, 1:]
-        np.maximum(cells, 0, out=cells)
-        return cells / cells.sum(axis=1, keepdims=True)
+        shares = np.maximum(cells, 0, dtype=float)
+        shares *= 1 / shares.sum(axis=1, keepdims=True)
+        return shares

@@ -70,7 +70,8 @@ def test_it_nears_the_true_model_of_heavy_tails_and_reports_its_exact_gain():
     rows, held = np.split(factor_returns(4000, 4, tail=4), 2)
     model, fit = fitted(rows)
     assert gain(model, rows, held) > gain(fit_student(rows), rows, held) - 0.03 > 0.4
-    assert fit.details["gain_over_normal"] == pytest.approx(gain(model, rows, rows), abs=0.003)
+    assert fit.details["gain_over_normal"] == pytest.approx(gain(model, rows, rows))
+    assert -fit.restarts[0].trace[-1, 0] == pytest.approx(gain(model, rows, rows), abs=0.003)
     assert abs(shortfall_error(model, rows)) < 0.1
     drawn = model.sample(400_000, np.random.default_rng(0))
     assert drawn.std(axis=0) == pytest.approx(rows.std(axis=0), rel=0.01)
@@ -100,6 +101,12 @@ def test_tied_rows_and_a_wild_one():
     rows = factor_returns(600, 3, tail=4)
     rows[::2, 0], rows[7, 1] = 0, 50
     assert gain(fitted(rows)[0], rows, rows) > 1
+
+
+def test_the_search_cannot_hide_an_outlier_past_its_tables():
+    _, fit = fitted(np.random.default_rng(0).standard_cauchy((3000, 4)))
+    searched = -fit.restarts[0].trace[-1, 0]
+    assert fit.details["gain_over_normal"] == pytest.approx(searched, abs=0.1)
 
 
 def test_the_stored_config_trains_again_to_the_same_parameters(qpg, train):

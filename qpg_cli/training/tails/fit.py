@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from qpg_cli.errors import InputError
+from qpg_cli.model import Model
 from qpg_cli.optics import DB_PER_UNIT_SQUEEZING, Floats
 from qpg_cli.optics.circuit import Ancilla, Circuit, Stretch
 from qpg_cli.optics.mesh import decompose
@@ -37,11 +38,15 @@ def fit_tails(problem: Problem, observations: Floats | None, learns_kappa: bool 
     trace = np.column_stack([found.losses, np.full(len(found.losses), mse)])
     stopped_by = "no further gain" if found.has_converged else "the limit on steps"
     history = Restart("likelihood", circuit, trace, mse, "exact", stopped_by)
-    details, notes = {"gain_over_normal": -float(found.losses[-1])}, []
+    details = (
+        {"loss_noise_share": noise_share}
+        if circuit.is_lossy
+        else _scores(circuit, rows, problem.target)
+    )
+    notes = []
     if not learns_kappa:
         notes.append("circuit.kappa is held as given. Remove it, and tails learns each mode's κ.")
     if circuit.is_lossy:
-        details = {"loss_noise_share": noise_share}
         notes.append(
             "Under loss the density has no exact form, so the likelihood that was maximised, and "
             "its trace, are those of the circuit without loss. The last squeezers make up for the "
@@ -49,6 +54,15 @@ def fit_tails(problem: Problem, observations: Floats | None, learns_kappa: bool 
             "the variance in any direction."
         )
     return Fit(circuit, "exact", details, tuple(notes), (history,))
+
+
+def _scores(circuit: Circuit, rows: Floats, target: Floats) -> dict[str, float]:
+    """From the finished circuit's whole density, not from the search's tables."""
+    count, modes = rows.shape
+    mean = float(Model.matching(circuit, (), "values", rows).log_density(rows).mean())
+    log_volume = np.linalg.slogdet(target)[1] / 2 + np.log(rows.std(axis=0, ddof=1)).sum()
+    normal = -modes / 2 * (np.log(2 * np.pi) + 1 - 1 / count) - log_volume
+    return {"log_likelihood": mean, "gain_over_normal": float(mean - normal)}
 
 
 def _checked_rows(problem: Problem, observations: Floats | None) -> Floats:

@@ -17,6 +17,8 @@ from qpg_cli.optics.ancillas import log_probabilities
 from qpg_cli.optics.fock import amplitudes, hermite_functions, term_count
 
 _NODES = 40
+# The nodes reach this many times the widest that a source can be.
+_WIDTHS = 7
 _NEGLECTED = 1e-13
 # Row k holds the coefficients of f^k in the cubic through four nodes at f = −1, 0, 1, 2.
 _CUBIC = np.linalg.inv(np.vander(np.arange(-1.0, 3), increasing=True))
@@ -42,7 +44,8 @@ class Likelihood:
         self._m = np.arange(term_count(squeezing, _NEGLECTED))
         # Nodes are even across the narrowest core and spread out from there.
         self._core = 2 * np.exp(-squeezing)
-        self._step = np.arcsinh(7 * np.exp(squeezing) / self._core) / (_NODES - 3)
+        self._reach = _WIDTHS * np.exp(squeezing)
+        self._step = np.arcsinh(self._reach / self._core) / (_NODES - 3)
         nodes = self._core * np.sinh(self._step * np.arange(-1, _NODES - 1))
         self._basis = hermite_functions(2 * len(self._m) - 1, nodes)[::2].copy()
 
@@ -65,6 +68,10 @@ class Likelihood:
                 posterior @ rough, reader.indices.reshape(len(slopes), -1), 1
             )
             by_position[block] = np.einsum("tjk,tjk->tj", around.reshape(slopes.shape), slopes)
+        # Past the last node, a density falls as the widest normal does.
+        beyond = np.maximum((positions / self._reach) ** 2 - 1, 0)
+        values -= _WIDTHS**2 / 2 * beyond.sum(axis=1)
+        by_position -= (_WIDTHS / self._reach) ** 2 * positions * (beyond > 0)
         by_deviation = (by_position * positions).sum(axis=0) + len(rows)
         by_ratio = occupation @ self._levels / sources.ratios - len(rows) / (1 - sources.ratios)
         gradient = Sources(
