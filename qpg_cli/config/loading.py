@@ -1,5 +1,6 @@
 """From a CONFIG argument and `--set` options to validated settings."""
 
+import os
 from collections.abc import Sequence
 from copy import deepcopy
 from pathlib import Path
@@ -9,10 +10,12 @@ import yaml
 
 from qpg_cli.config.schema import Config
 from qpg_cli.config.validation import validated
-from qpg_cli.config.yaml_text import parse, read_mapping, without_unset
+from qpg_cli.config.yaml_text import MAX_DEPTH, parse, read_mapping, without_unset
 from qpg_cli.errors import InputError, did_you_mean
 from qpg_cli.resources import builtin_configs
 from qpg_cli.store.runs import CONFIG_FILE, RECORD_FILE, name_from_file
+
+_DUMPER = yaml.CSafeDumper if yaml.__with_libyaml__ else yaml.SafeDumper
 
 
 def load_config(source: str | Path, overrides: Sequence[str] = ()) -> Config:
@@ -47,17 +50,30 @@ def raw_settings(source: str | Path) -> dict[str, Any]:
         return {"name": name_from_file(path), "data": {"path": str(path)}}
     settings = read_mapping(path)
     settings["name"] = settings.get("name") or name_from_file(path)
-    data = settings.get("data")
-    if isinstance(data, dict) and isinstance(without_unset(data).get("path"), str):
-        data["path"] = str(path.parent / Path(data["path"]).expanduser())
+    sweep = settings.get("sweep")
+    _anchor(settings.get("data"), "path", path.parent)
+    _anchor(sweep.get("grid") if isinstance(sweep, dict) else None, "data.path", path.parent)
     return settings
+
+
+def _anchor(section: Any, key: str, folder: Path) -> None:
+    """Make the path, or the list of paths, under `key` start from `folder`."""
+
+    def anchored(value: Any) -> Any:
+        return str(folder / os.path.expanduser(value)) if isinstance(value, str) else value  # noqa: PTH111
+
+    if isinstance(section, dict) and key in without_unset(section):
+        value = section[key]
+        section[key] = list(map(anchored, value)) if isinstance(value, list) else anchored(value)
 
 
 def split_override(override: str) -> tuple[str, Any]:
     """The key and value of one `--set`. Lists and sections are YAML; anything else is as typed."""
     key, equals, text = (part.strip() for part in override.partition("="))
-    if not equals or not all(key.split(".")):
-        raise InputError(f"--set takes key.path=value, as in sample.shots=1000; got {override!r}.")
+    if not equals or not all(key.split(".")) or key.count(".") > MAX_DEPTH:
+        raise InputError(
+            f"--set takes key.path=value, as in sample.shots=1000; got {override!r:.80}."
+        )
     if text.startswith(("[", "{", "'", '"')):
         return key, parse(text, f"--set {key}")
     return key, str(Path(text).expanduser()) if key == "data.path" and "~/" in text else text
@@ -71,7 +87,8 @@ def with_values(settings: dict[str, Any], values: Sequence[tuple[str, Any]]) -> 
     """A copy of the settings with each dotted key replaced."""
     settings = deepcopy(settings)
     for key, value in values:
-        *sections, leaf = key.split(".")
+        # The keys of a sweep's grid are dotted themselves.
+        *sections, leaf = key.split(".", 2 if key.startswith("sweep.grid.") else -1)
         section = settings
         for name in sections:
             if not isinstance(section.get(name), dict):
@@ -82,4 +99,6 @@ def with_values(settings: dict[str, Any], values: Sequence[tuple[str, Any]]) -> 
 
 
 def to_yaml(settings: dict[str, Any]) -> str:
-    return yaml.safe_dump(settings, sort_keys=False, default_flow_style=None, allow_unicode=True)
+    return yaml.dump(
+        settings, None, _DUMPER, sort_keys=False, default_flow_style=None, allow_unicode=True
+    )

@@ -8,10 +8,10 @@ from qpg_cli.datasets.price_cache import yahoo_dataset
 from qpg_cli.datasets.tables import read_frame
 
 
-def load_dataset(settings: DataConfig, refresh: bool = False) -> Dataset:
+def load_dataset(settings: DataConfig, refresh: bool = False, tries: int | None = None) -> Dataset:
     """`refresh` downloads Yahoo's prices again even if they are cached."""
     if settings.path is None:
-        return yahoo_dataset(settings, refresh)
+        return yahoo_dataset(settings, refresh, tries)
     frame, source = read_frame(settings.path, settings), settings.path.name
     if settings.kind != "correlation":
         return aligned(frame, settings, source)

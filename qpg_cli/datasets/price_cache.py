@@ -11,7 +11,7 @@ from platformdirs import user_cache_path
 from qpg_cli.config.data import DataConfig
 from qpg_cli.datasets.alignment import aligned
 from qpg_cli.datasets.dataset import Dataset
-from qpg_cli.errors import InputError
+from qpg_cli.errors import InputError, QpgError
 from qpg_cli.store.tables import read_table, write_table
 
 
@@ -19,7 +19,7 @@ def cache_directory() -> Path:
     return Path(os.environ.get("QPG_CACHE_DIR") or user_cache_path("qpg"))
 
 
-def yahoo_dataset(settings: DataConfig, refresh: bool = False) -> Dataset:
+def yahoo_dataset(settings: DataConfig, refresh: bool = False, tries: int | None = None) -> Dataset:
     """Downloads what the cache lacks, and caches it only once the whole request has passed."""
     assets, start, end = _request(settings)
     files = {
@@ -29,10 +29,12 @@ def yahoo_dataset(settings: DataConfig, refresh: bool = False) -> Dataset:
     cached = {} if refresh else {asset: _read(file) for asset, file in files.items()}
     missing = [asset for asset in assets if cached.get(asset) is None]
     downloaded = {}
+    if missing and tries == 0:
+        raise QpgError(f"The prices of {missing[0]!r} are not cached. Fetch them while online.")
     if missing:
         from qpg_cli.datasets.yahoo import download  # late: yfinance is slow to import
 
-        downloaded = download(missing, start, end, cache_directory())
+        downloaded = download(missing, start, end, cache_directory(), tries)
     frame = pd.DataFrame(cached | downloaded, columns=list(assets))
     source = "Yahoo" if missing else "Yahoo (cached)"
     dataset = aligned(frame, settings.model_copy(update={"end": end}), source)

@@ -23,12 +23,15 @@ RETRY_DELAYS = (1.0, 2.0, 4.0)
 _USE_A_FILE = "or give a price file with --set data.path=FILE"
 
 
-def download(tickers: list[str], start: date, end: date, cache: Path) -> dict[str, pd.Series]:
+def download(
+    tickers: list[str], start: date, end: date, cache: Path, tries: int | None = None
+) -> dict[str, pd.Series]:
     """Each ticker's closes from `start` to `end` inclusive, by its exchange's own dates."""
     yfinance.set_tz_cache_location(str(cache / "yfinance"))
+    delays = RETRY_DELAYS if tries is None else RETRY_DELAYS[: tries - 1]
     with _raising_errors():
         return {
-            ticker: _closes_with_retries(ticker, start, end)
+            ticker: _closes_with_retries(ticker, start, end, delays)
             for ticker in progress.track(tickers, "Downloading from Yahoo")
         }
 
@@ -44,8 +47,10 @@ def _raising_errors() -> Iterator[None]:
         yfinance.config.debug.hide_exceptions = before
 
 
-def _closes_with_retries(ticker: str, start: date, end: date) -> pd.Series:
-    delays = list(RETRY_DELAYS)
+def _closes_with_retries(
+    ticker: str, start: date, end: date, waits: tuple[float, ...]
+) -> pd.Series:
+    delays = list(waits)
     while True:
         try:
             return _closes(ticker, start, end)
@@ -62,7 +67,7 @@ def _closes_with_retries(ticker: str, start: date, end: date) -> pd.Series:
             # yfinance memoises replies, error pages included, and would not ask again.
             YfData.cache_get.cache_clear()
             if not delays:
-                raise _gave_up(ticker, error) from None
+                raise _gave_up(ticker, error, len(waits) + 1) from None
             time.sleep(delays.pop(0))
 
 
@@ -75,8 +80,8 @@ def _closes(ticker: str, start: date, end: date) -> pd.Series:
     return closes.groupby(closes.index.normalize()).last().loc[str(start) : str(end)]
 
 
-def _gave_up(ticker: str, error: Exception) -> QpgError:
-    tries = f"after {len(RETRY_DELAYS) + 1} tries"
+def _gave_up(ticker: str, error: Exception, count: int) -> QpgError:
+    tries = f"after {count} tries" if count > 1 else "at the first try"
     if isinstance(error, YFRateLimitError):
         return QpgError(
             f"Yahoo's rate limit refused {ticker!r} {tries}. Wait some minutes, {_USE_A_FILE}."

@@ -5,6 +5,7 @@ from typing import Any
 from qpg_cli.reporting.content import Cell, Table
 
 _NAMED_ASSETS = 24
+_NAMED_GAPS = 3
 
 
 def data_table(data: dict[str, Any]) -> Table:
@@ -23,6 +24,11 @@ def data_table(data: dict[str, Any]) -> Table:
         rows.append(("Rows kept", f"{data['rows']:,} ({data['observations']:,} {unit})"))
         dropped = [f"{count:,}: {reason}" for reason, count in data["dropped"].items()]
         rows.append(("Rows dropped", "; ".join(dropped) or "none"))
+    if gaps := data["gaps"]:
+        spans = "; ".join(f"{before} to {after}" for before, after in gaps[:_NAMED_GAPS])
+        more = "; …" if len(gaps) > _NAMED_GAPS else ""
+        rows.append(("Returns dropped", f"{len(gaps):,} across a long gap: {spans}{more}"))
+    rows += [("Note", note) for note in data["notes"]]
     return Table("Data", (), rows)
 
 
@@ -38,6 +44,9 @@ def fit_table(fit: dict[str, Any], metrics: dict[str, Any]) -> Table:
         trivial = metrics["sign_agreement_always_positive"]
         agreement = f"{metrics['sign_agreement']:.1%} ('always positive' scores {trivial:.1%})"
         rows.append(("Sign agreement", agreement))
+    if "gain_over_normal" in fit:
+        gain = f"{fit['gain_over_normal']:.3g} nats a row, on the training rows"
+        rows.append(("Gain over a normal", gain))
     rows.append(("Largest squeezing", f"{metrics['squeezing_db']:.2f} dB"))
     return Table("Fit", (), rows)
 

@@ -12,9 +12,10 @@ import pyarrow as pa
 import pyarrow.csv
 
 from qpg_cli.optics import Floats
-from qpg_cli.store.files import replacing, write_text
+from qpg_cli.store.files import write_bytes, write_text
 
 _FORMULA = re.compile(r"'*[\s]*[=+\-@]|'*[\t\r]")
+_NEEDS_NO_QUOTES = re.compile(r"\w[\w:.-]*")
 
 
 def as_text(name: str) -> str:
@@ -60,10 +61,13 @@ def csv_body(values: Floats) -> pa.Buffer:
 def write_table(path: Path, header: Sequence[str], labels: Iterable[Any], values: Floats) -> None:
     """A header, then for each row its label and its numbers."""
     lines = csv_body(values).to_pybytes().splitlines(keepends=True)
-    with replacing(path) as temporary, temporary.open("wb") as file:
-        file.write(csv_line(header).encode())
-        for label, line in zip(labels, lines, strict=True):
-            file.write(csv_line([label])[:-1].encode() + b"," + line)
+    rows = (_label(label) + line for label, line in zip(labels, lines, strict=True))
+    write_bytes(path, b"".join([csv_line(header).encode(), *rows]))
+
+
+def _label(label: Any) -> bytes:
+    text = str(label)
+    return (text if _NEEDS_NO_QUOTES.fullmatch(text) else csv_line([label])[:-1]).encode() + b","
 
 
 def write_matrix(path: Path, assets: Sequence[str], matrix: Floats) -> None:

@@ -4,7 +4,7 @@ import json
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -125,14 +125,14 @@ class TrainedRun:
                 raise ValueError("its assets are not the circuit's")
             return values
 
-    def traces(self) -> dict[str, Floats]:
-        """MSE_full at each function evaluation, by restart."""
+    def traces(self, column: Literal["loss", "mse_full"] = "mse_full") -> dict[str, Floats]:
+        """The loss or MSE_full at each function evaluation, by restart."""
         with reading(self.directory, RECORD_FILE):
             names = [restart["name"] for restart in self.record["fit"]["restarts"]]
         traces = {}
         for name in names:
             with reading(self.directory, f"restarts/{name}/trace.csv") as path:
-                traces[name] = read_table(path)[2][:, 1]
+                traces[name] = read_table(path)[2][:, ("loss", "mse_full").index(column)]
         return traces
 
     def claim(self, file: str, settings: dict[str, Any]) -> bool:
