@@ -1,60 +1,67 @@
 """Put assets on one calendar before any return is taken."""
 
+from collections import Counter
+from datetime import date
+
 import numpy as np
-import pandas as pd
 
 from qpg_cli.config.data import DataConfig
+from qpg_cli.datasets.coverage import check_overlap, check_undated_holes, check_window
 from qpg_cli.datasets.dataset import Dataset, Reading
+from qpg_cli.datasets.panel import Panel, listing
 from qpg_cli.errors import InputError
 
-# Longer than any run of weekends and holidays.
-_WINDOW_SLACK = pd.Timedelta(days=14)
 
-
-def aligned(frame: pd.DataFrame, settings: DataConfig, source: str) -> Dataset:
+def aligned(panel: Panel, settings: DataConfig, source: str) -> Dataset:
     """The rows in the window on which every asset has a value, oldest first."""
-    dropped = {}
-    is_dated = isinstance(frame.index, pd.DatetimeIndex)
-    if is_dated:
-        window = frame.sort_index().loc[
-            settings.start and str(settings.start) : settings.end and str(settings.end)
-        ]
-        dropped["outside the window"] = len(frame) - len(window)
-        frame = window
-        _check_coverage(frame, settings, source)
-    complete = frame.dropna()
-    dropped["not every asset has a value"] = len(frame) - len(complete)
-    _check_range(complete, settings.kind, source)
-    return Dataset(
-        tuple(complete.columns),
-        complete.index.to_numpy("datetime64[D]") if is_dated else None,
-        complete.to_numpy(float),
-        settings.kind,
-        Reading(source, None, {reason: count for reason, count in dropped.items() if count}),
-    )
-
-
-def _check_coverage(frame: pd.DataFrame, settings: DataConfig, source: str) -> None:
-    for asset, series in frame.items():
-        dates = series.dropna().index
-        if dates.empty:
-            raise InputError(f"{source} has no values for {asset!r} in the window. Change it.")
-        starts_late = settings.start and dates[0] - pd.Timestamp(settings.start) > _WINDOW_SLACK
-        ends_early = settings.end and pd.Timestamp(settings.end) - dates[-1] > _WINDOW_SLACK
-        if starts_late or ends_early:
+    assets, dates, values = panel.assets, panel.dates, panel.values
+    dropped = Counter(panel.dropped)
+    if dates is None and (settings.start or settings.end):
+        raise InputError(f"{source} has no column of dates. Remove data.start and data.end.")
+    if dates is not None:
+        inside = in_window(dates, settings)
+        if len(dates) and not inside.any():
             raise InputError(
-                f"{source} has {asset!r} only from {dates[0]:%Y-%m-%d} to {dates[-1]:%Y-%m-%d}. "
-                "Narrow data.start and data.end to that, or leave the asset out."
+                f"{source} has no values in the window: it runs from {dates[0]} to {dates[-1]}. "
+                "Change data.start and data.end."
             )
+        dropped["outside the window"] = int((~inside).sum())
+        dates, values = dates[inside], values if inside.all() else values[inside]
+    present = ~np.isnan(values)
+    check_overlap(present, dates, assets, settings, source)
+    complete = present.all(axis=1)
+    if dates is not None:
+        check_window(present, dates, assets, settings, source)
+        dates = dates[complete]
+    elif settings.kind == "prices":
+        check_undated_holes(present, assets, source)
+    if not complete.all():
+        dropped += _reasons(present, assets)
+        values = values[complete]
+    reading = Reading(source, ", ".join(panel.fields) or None, dict(+dropped), panel.notes)
+    return Dataset(assets, dates, values, settings.kind, reading)
 
 
-def _check_range(frame: pd.DataFrame, kind: str, source: str) -> None:
-    values = frame.to_numpy(float)
-    lowest = {"prices": 0, "returns": -1}.get(kind, -np.inf)
-    for row, column in np.argwhere((values <= lowest) | np.isinf(values))[:1]:
-        rule = "Prices must be positive" if kind == "prices" else "Simple returns must exceed -1"
-        raise InputError(
-            f"{source}: {frame.columns[column]!r} is {values[row, column]:g} at "
-            f"{str(frame.index[row])[:10]}. {rule}. Correct it, or set data.kind to what the "
-            "table holds: prices, returns or values."
-        )
+def in_window(dates: np.ndarray, settings: DataConfig) -> np.ndarray:
+    days = dates.astype("datetime64[D]")
+    start, end = np.datetime64(settings.start or date.min), np.datetime64(settings.end or date.max)
+    return (days >= start) & (days <= end)
+
+
+def _reasons(present: np.ndarray, assets: tuple[str, ...]) -> Counter[str]:
+    """The incomplete rows, counted by the assets that are to blame."""
+    rows = np.arange(len(present))
+    firsts = present.argmax(axis=0)
+    lasts = len(present) - 1 - present[::-1].argmax(axis=0)
+    is_empty = ~present.any(axis=1)
+    is_early, is_late = rows < firsts.max(), rows > lasts.min()
+    is_holed = ~(present.all(axis=1) | is_empty | is_early | is_late)
+    holes = (~present[is_holed]).sum(axis=0)
+    holed = [assets[index] for index in np.argsort(-holes, kind="stable") if holes[index]]
+    masks = {
+        "no asset has a value": is_empty,
+        f"before {assets[firsts.argmax()]!r} starts": is_early & ~is_empty,
+        f"after {assets[lasts.argmin()]!r} ends": is_late & ~is_empty,
+        f"no value for {listing(holed, 4)}": is_holed,
+    }
+    return Counter({reason: int(mask.sum()) for reason, mask in masks.items()})

@@ -1,20 +1,30 @@
 """The dataset that a config asks for."""
 
+from dataclasses import replace
+
 from qpg_cli.config.data import DataConfig
 from qpg_cli.datasets.alignment import aligned
-from qpg_cli.datasets.correlation_matrix import check_correlation
-from qpg_cli.datasets.dataset import Dataset, Reading
+from qpg_cli.datasets.dataset import Dataset
+from qpg_cli.datasets.plausibility import check_kind, jump_notes
 from qpg_cli.datasets.price_cache import yahoo_dataset
-from qpg_cli.datasets.tables import read_frame
+from qpg_cli.datasets.tables.folders import read_panel
+from qpg_cli.datasets.tables.matrices import read_matrix
+from qpg_cli.errors import InputError
 
 
 def load_dataset(settings: DataConfig, refresh: bool = False, tries: int | None = None) -> Dataset:
-    """`refresh` downloads Yahoo's prices again even if they are cached."""
-    if settings.path is None:
+    """`refresh` downloads Yahoo's prices again even if they are cached.
+
+    `tries` limits the attempts at each download; 0 allows only the cache.
+    """
+    path = settings.path
+    if path is None:
         return yahoo_dataset(settings, refresh, tries)
-    frame, source = read_frame(settings.path, settings), settings.path.name
-    if settings.kind != "correlation":
-        return aligned(frame, settings, source)
-    assets, matrix = tuple(frame.columns), frame.to_numpy(float)
-    check_correlation(matrix, assets, source)
-    return Dataset(assets, None, matrix, settings.kind, Reading(source))
+    if not path.exists():
+        raise InputError(f"data.path is {path}, and there is no such file or folder.")
+    if settings.kind == "correlation":
+        return read_matrix(path, settings)
+    dataset = aligned(read_panel(path, settings), settings, path.name or path.resolve().name)
+    check_kind(dataset, settings)
+    notes = dataset.reading.notes + jump_notes(dataset)
+    return replace(dataset, reading=replace(dataset.reading, notes=notes))

@@ -11,6 +11,8 @@ from platformdirs import user_cache_path
 from qpg_cli.config.data import DataConfig
 from qpg_cli.datasets.alignment import aligned
 from qpg_cli.datasets.dataset import Dataset
+from qpg_cli.datasets.panel import Panel
+from qpg_cli.datasets.plausibility import check_range
 from qpg_cli.errors import InputError, QpgError
 from qpg_cli.store.tables import read_table, write_table
 
@@ -35,12 +37,16 @@ def yahoo_dataset(settings: DataConfig, refresh: bool = False, tries: int | None
         from qpg_cli.datasets.yahoo import download  # late: yfinance is slow to import
 
         downloaded = download(missing, start, end, cache_directory(), tries)
-    frame = pd.DataFrame(cached | downloaded, columns=list(assets))
+    frame = pd.DataFrame(cached | downloaded, columns=list(assets)).sort_index()
     source = "Yahoo" if missing else "Yahoo (cached)"
-    dataset = aligned(frame, settings.model_copy(update={"end": end}), source)
-    for asset, closes in downloaded.items():
-        labels = closes.index.strftime("%Y-%m-%d")
-        write_table(files[asset], ["Date", "Close"], labels, closes.to_numpy()[:, None])
+    dates, closes = frame.index.to_numpy("datetime64[D]"), frame.to_numpy(float)
+    check_range(closes, "prices", lambda row, column: f"Yahoo, {assets[column]!r} on {dates[row]}")
+    dataset = aligned(
+        Panel(assets, dates, closes), settings.model_copy(update={"end": end}), source
+    )
+    for asset, series in downloaded.items():
+        labels = series.index.strftime("%Y-%m-%d")
+        write_table(files[asset], ["Date", "Close"], labels, series.to_numpy()[:, None])
     return dataset
 
 

@@ -42,7 +42,7 @@ def test_weekend_rows_change_no_return(shared):
     ("table", "words"),
     [
         (PRICES.assign(B=5.0), ["'B'", "constant"]),
-        (PRICES.assign(B=PRICES.B.mask(PRICES.index == "2020-01-08", 0)), ["'B'", "2020-01-08"]),
+        (PRICES.assign(B=PRICES.B.mask(PRICES.index == "2020-01-08", 0)), ["'B'", "row 4"]),
         (PRICES[:3], ["Too few rows"]),
         (PRICES.set_axis(["A", "B", "A"], axis=1), ["'A'"]),
     ],

@@ -1,0 +1,137 @@
+"""Numbers that are not what `data.kind` says they are."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from qpg_cli.config.data import DataConfig
+from qpg_cli.datasets.dataset import Dataset
+from qpg_cli.datasets.spacing import DAY, longest_period
+from qpg_cli.errors import InputError
+from qpg_cli.optics import Floats
+
+_ENOUGH_ROWS = 20
+_SUSPECT_FACTOR = 5
+_LARGEST_USUAL_RETURN = 0.15
+_PERCENT = "If the returns are in per cent, set data.percent to true"
+
+
+def check_range(values: Floats, kind: str, place: Callable[[int, int], str]) -> None:
+    """`place` says where a row and column of `values` are in the source."""
+    lowest = {"prices": 0, "returns": -1}.get(kind, -np.inf)
+    is_wrong = (values <= lowest) | (values == np.inf)
+    if not is_wrong.any():
+        return
+    row, column = divmod(int(is_wrong.argmax()), values.shape[1])
+    value = values[row, column]
+    if np.isinf(value):
+        rule = "is not a finite number. Correct it, or empty the cell"
+    elif kind == "returns":
+        rule = f"is a loss of everything or more. {_PERCENT}; if not, correct it or data.kind"
+    elif (values[:, column] < 0).sum() > 0.1 * len(values):
+        rule = (
+            "is not a price; these look like returns. Set data.kind to returns for simple "
+            "returns, or to values for log returns and anything else"
+        )
+    else:
+        rule = (
+            "is not a positive price. Correct it or empty the cell, or set data.kind to what "
+            "the table holds: returns or values"
+        )
+    raise InputError(f"{place(row, column)}: {value:g} {rule}.")
+
+
+def check_kind(dataset: Dataset, settings: DataConfig) -> None:
+    if dataset.kind == "prices":
+        _check_not_gross_returns(dataset)
+        if settings.decimal is None:
+            _check_no_thousands_point(dataset)
+    elif dataset.kind == "returns" and settings.percent is None:
+        _check_size_of_returns(dataset)
+
+
+def jump_notes(dataset: Dataset) -> tuple[str, ...]:
+    """A remark on the largest change of price, if it is more like a fault than a market."""
+    if dataset.kind != "prices" or dataset.rows < 2:
+        return ()
+    factors = _factors(dataset.values)
+    row, column = divmod(int(factors.argmax()), factors.shape[1])
+    if factors[row, column] < _SUSPECT_FACTOR:
+        return ()
+    return (f"{_change(dataset, row, column)}: check for a split, a slip or a change of units.",)
+
+
+def _factors(prices: Floats) -> Floats:
+    with np.errstate(over="ignore", divide="ignore"):
+        ratios = prices[1:] / prices[:-1]
+        return np.reciprocal(ratios, out=ratios, where=ratios < 1)
+
+
+def _change(dataset: Dataset, row: int, column: int) -> str:
+    before, after = dataset.values[row : row + 2, column]
+    when = f"at price {row + 2}" if dataset.dates is None else f"on {dataset.dates[row + 1]}"
+    return f"{dataset.assets[column]!r} goes from {before:g} to {after:g} {when}"
+
+
+def _check_no_thousands_point(dataset: Dataset) -> None:
+    """998 followed by 1.004 is the one sign that a point marks thousands in a comma file."""
+    values = dataset.values
+    for column in np.flatnonzero((values.min(axis=0) < 2) & (values.max(axis=0) > 500)):
+        prices = values[:, column]
+        is_jump = _factors(prices) > 500
+        if is_jump.any() and prices.max() < 1000 and (prices[prices > 500] % 1 == 0).all():
+            raise InputError(
+                f"{dataset.reading.source}: {_change(dataset, int(is_jump.argmax()), column)}. "
+                "Set data.decimal to comma if the point marks thousands, or else to point."
+            )
+
+
+def _check_not_gross_returns(dataset: Dataset) -> None:
+    """Prices wander. Returns with 1 added stay around 1, and forget the row before."""
+    values = dataset.values
+    if len(values) < _ENOUGH_ROWS or values.max() > 10:
+        return
+    spread = values.std(axis=0)
+    is_around_one = (np.abs(values.mean(axis=0) - 1) < spread / 2) & (spread > 0.002)
+    if (is_around_one & (np.diff(values, axis=0).std(axis=0) > 1.15 * spread)).all():
+        raise InputError(
+            f"{dataset.reading.source}: {dataset.assets[0]!r} looks like returns with 1 added, "
+            "not prices. Subtract 1 and set data.kind to returns, or set data.kind to values."
+        )
+
+
+def _check_size_of_returns(dataset: Dataset) -> None:
+    sizes = np.median(np.abs(dataset.values), axis=0)
+    column = int(sizes.argmax())
+    # Returns over a quarter or a year are rightly larger.
+    is_slow = dataset.dates is not None and longest_period(dataset.dates) > 70 * DAY
+    if sizes[column] <= (1 if is_slow else _LARGEST_USUAL_RETURN):
+        return
+    fault = f"{dataset.reading.source}: {dataset.assets[column]!r} is typically {sizes[column]:.3g}"
+    if (dataset.values[:, column] > 0).all():
+        raise InputError(
+            f"{fault} and always positive, like a price. Set data.kind to prices or values; or, "
+            "if these are returns, set data.percent to true or false."
+        )
+    raise InputError(
+        f"{fault} in size, which is a return of {sizes[column]:.0%}. {_PERCENT}; if not, to false."
+    )
+
+
+def check_no_price_range(values: Floats, names: list[str], source: str) -> None:
+    """Open, high, low and close under unknown names: two columns always enclose two others."""
+    values = values[~np.isnan(values).any(axis=1)] if 4 <= len(names) <= 10 else values[:0]
+    if len(values) < 10:
+        return
+    is_above = (values[:, :, None] >= values[:, None, :]).all(axis=0)
+    for high, low in np.argwhere(is_above & ~is_above.T):
+        inside = np.flatnonzero(is_above[high] & is_above[:, low])
+        is_tight = (values[:, high] < 1.5 * values[:, low]).all()
+        # Separate assets drift apart; an open and a close keep changing places.
+        signs = np.sign(values[:, inside, None] - values[:, None, inside])
+        swaps = (signs[1:] * signs[:-1] < 0).mean(axis=0)
+        if len(inside) >= 4 and is_tight and swaps.max() > 0.3:
+            raise InputError(
+                f"{source}: {names[high]!r} and {names[low]!r} look like one asset's high and "
+                "low. Set data.column to its closing price, or data.assets if they are assets."
+            )

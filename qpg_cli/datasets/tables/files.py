@@ -1,0 +1,69 @@
+"""From a file to its cells. The first bytes tell the format; the name may be wrong."""
+
+import gzip
+import zlib
+from pathlib import Path
+
+from qpg_cli.config.data import DataConfig
+from qpg_cli.datasets.tables.delimited import read_delimited
+from qpg_cli.datasets.tables.grid import Grid
+from qpg_cli.datasets.tables.limits import MAX_BYTES, check_bytes
+from qpg_cli.errors import InputError
+
+SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".gz", ".xlsx", ".xlsm", ".xls", ".parquet", ".pq")
+_PIECE = 2**22
+_UNPACKED_ON_TRUST = 2**27
+
+
+def stem(path: Path) -> str:
+    """
+    >>> stem(Path("0700.HK.csv.gz"))
+    '0700.HK'
+    """
+    while path.suffix.lower() in SUFFIXES:
+        path = path.with_suffix("")
+    return path.name.strip()
+
+
+def read_grid(path: Path, settings: DataConfig) -> Grid:
+    if not path.is_file():
+        raise InputError(
+            f"{path} is not an ordinary file. Save the table to a file, and name that."
+        )
+    check_bytes(path.stat().st_size, path.name)
+    with path.open("rb") as file:
+        magic = file.read(4)
+    if magic == b"PK\x03\x04":
+        from qpg_cli.datasets.tables.workbooks import read_workbook  # late: slow to import
+
+        return read_workbook(path, settings.sheet)
+    if magic == b"\xd0\xcf\x11\xe0":
+        raise InputError(
+            f"{path.name} is an old xls workbook, or has a password. Save it as xlsx or CSV."
+        )
+    if magic == b"PAR1":
+        from qpg_cli.datasets.tables.parquet import read_parquet
+
+        return read_parquet(path)
+    content = _unpacked(path) if magic.startswith(b"\x1f\x8b") else path.read_bytes()
+    return read_delimited(content, path.name, settings.decimal)
+
+
+def _unpacked(path: Path) -> bytes:
+    """Large contents are measured before they are kept, since gzip's own count can be wrong."""
+    try:
+        with gzip.open(path) as file:
+            pieces, size = [], 0
+            while piece := file.read(_PIECE):
+                size += len(piece)
+                check_bytes(size, path.name)
+                if size <= _UNPACKED_ON_TRUST:
+                    pieces.append(piece)
+            if size > _UNPACKED_ON_TRUST:
+                file.seek(_UNPACKED_ON_TRUST)
+                pieces.append(file.read(MAX_BYTES))
+            return b"".join(pieces)
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise InputError(
+            f"{path.name} is a damaged or cut-off gzip file ({error}). Get it again."
+        ) from None

@@ -1,0 +1,125 @@
+"""Which columns hold which assets, and which field of each is read."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from qpg_cli.config.data import DataConfig
+from qpg_cli.datasets.panel import listing
+from qpg_cli.datasets.tables.grid import Grid
+from qpg_cli.datasets.tables.headers import Header
+from qpg_cli.datasets.tables.vocabulary import (
+    Field,
+    could_be_ticker,
+    field_of,
+    ticker_and_field,
+    word,
+)
+from qpg_cli.errors import InputError
+
+_PRICES = (Field.ADJUSTED, Field.CLOSE, Field.LAST, Field.PRICE, Field.VALUE)
+
+
+@dataclass(frozen=True)
+class Offer:
+    """A column. `asset` is empty if the header names only a field, and `field` if only an asset."""
+
+    column: int
+    asset: str
+    field: str = ""
+
+
+def offers(header: Header, columns: list[int], settings: DataConfig, source: str) -> list[Offer]:
+    names = header.names
+    if header.tickers:
+        return [Offer(column, header.tickers[column], names[column]) for column in columns]
+    wide = [Offer(column, names[column]) for column in columns]
+    present = [names[column] for column in columns]
+    if settings.assets and not settings.column and set(settings.assets) <= set(present):
+        return wide
+    if _is_one_assets_fields(present, settings):
+        return [Offer(column, "", names[column]) for column in columns]
+    splits = {column: ticker_and_field(names[column]) for column in columns}
+    tickers = [split[0] for split in splits.values() if split]
+    has_prices = any(split and field_of(split[1]) in _PRICES for split in splits.values())
+    is_repeated = len(set(tickers)) < len(tickers)
+    if has_prices and (is_repeated or (len(tickers) == len(columns) and settings.kind == "prices")):
+        return [Offer(column, *(split or (names[column], ""))) for column, split in splits.items()]
+    if settings.kind == "values":
+        return wide
+    assets = [offer for offer in wide if not _is_sure_field(offer.asset, Field.OTHER)]
+    fields = [offer.asset for offer in assets if _is_sure_field(offer.asset, *_PRICES, Field.RANGE)]
+    if fields and not settings.assets and not (len(assets) > 4 and fields[0].islower()):
+        raise InputError(
+            f"{source} has the field {fields[0]!r} among {listing(present)}, so the prices cannot "
+            "be chosen. Set data.column to one field, or data.assets to the columns of assets."
+        )
+    return assets
+
+
+def _is_sure_field(name: str, *kinds: Field) -> bool:
+    return field_of(name) in kinds and not could_be_ticker(name)
+
+
+def _is_one_assets_fields(names: Sequence[str], settings: DataConfig) -> bool:
+    if settings.column:
+        return any(word(name) == word(settings.column) for name in names)
+    fields = [field_of(name) for name in names]
+    ranges = fields.count(Field.RANGE)
+    has_price = any(_is_sure_field(name, *_PRICES, Field.RETURN) for name in names)
+    if settings.kind == "values":
+        return has_price and (ranges >= 2 or len(names) == 1)
+    if None not in fields:
+        return ranges >= 3 or not all(map(could_be_ticker, names))
+    has_close = Field.CLOSE in fields or Field.ADJUSTED in fields
+    is_all_range = ranges >= 3 and len(names) < 20
+    return is_all_range or (has_price and (ranges >= 2 or (has_close and Field.OTHER in fields)))
+
+
+def by_asset(offered: Sequence[Offer]) -> dict[str, list[Offer]]:
+    grouped = defaultdict(list)
+    for offer in offered:
+        grouped[offer.asset].append(offer)
+    return grouped
+
+
+def chosen(offered: list[Offer], grid: Grid, settings: DataConfig) -> Offer:
+    """The one column to read, of those that an asset has."""
+    asset, fields = offered[0].asset, [offer.field for offer in offered]
+    if not any(fields):
+        best = offered
+    elif settings.column:
+        best = [offer for offer in offered if offer.field == settings.column] or [
+            offer for offer in offered if word(offer.field) == word(settings.column)
+        ]
+    else:
+        wanted = (Field.RETURN, Field.VALUE) if settings.kind == "returns" else _PRICES
+        usable = [offer for offer in offered if field_of(offer.field) in wanted]
+        usable = [offer for offer in usable if grid.is_filled(offer.column).any()] or usable
+        first = min((field_of(offer.field) or 0 for offer in usable), default=None)
+        best = [offer for offer in usable if field_of(offer.field) == first]
+    if not best:
+        lacking = (
+            repr(settings.column) if settings.column else f"that plainly holds {settings.kind}"
+        )
+        raise InputError(
+            f"{grid.source} has no field {lacking}{f' for {asset!r}' if asset else ''}. Set "
+            f"data.column to one of {listing(fields, 12)}, or change data.kind."
+        )
+    if len(best) > 1:
+        raise InputError(
+            f"{grid.source}: columns {best[0].column + 1} and {best[1].column + 1} both hold "
+            f"{asset or best[0].field!r}. Keep one{', or set data.column' if any(fields) else ''}."
+        )
+    return best[0]
+
+
+def matching(available: Sequence[str], wanted: Sequence[str] | None) -> dict[str, str]:
+    """The available names that are wanted, each with the user's spelling of it."""
+    if wanted is None:
+        return {name: name for name in available}
+    exact, folded = set(available), {name.casefold(): name for name in reversed(available)}
+    found = {
+        name if name in exact else folded.get(name.strip().casefold()): name for name in wanted
+    }
+    return {name: spelling for name, spelling in found.items() if name is not None}

@@ -1,0 +1,62 @@
+"""A correlation matrix, with or without names for its rows and columns."""
+
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+
+from qpg_cli.config.data import DataConfig
+from qpg_cli.datasets.correlation_matrix import check_correlation
+from qpg_cli.datasets.dataset import Dataset, Reading
+from qpg_cli.datasets.tables.files import read_grid
+from qpg_cli.datasets.tables.headers import read_header
+from qpg_cli.datasets.tables.layout import matching
+from qpg_cli.datasets.tables.numbers import read_numbers
+from qpg_cli.datasets.tables.timeline import check_fit, without_footer
+from qpg_cli.errors import InputError, did_you_mean
+from qpg_cli.store.tables import from_text
+
+
+def read_matrix(path: Path, settings: DataConfig) -> Dataset:
+    grid = without_footer(read_grid(path, settings))
+    check_fit(grid)
+    size, source, header = len(grid.rows), grid.source, read_header(grid).names
+    filled = [at for at in range(len(header)) if header[at] or grid.is_filled(at).any()]
+    if len(filled) - size not in (0, 1):
+        raise InputError(
+            f"{source} is not a correlation matrix: it has {size} rows and {len(filled)} columns. "
+            "Make it square, or change data.kind."
+        )
+    columns = filled[-size:]
+    names = [header[column] for column in columns]
+    labels = names
+    if len(filled) > size:
+        labels = [from_text(label) for label in grid.text(filled[0]).to_pylist()]
+    if not any(names):
+        names = labels = labels if any(labels) else [f"X{count + 1}" for count in range(size)]
+    for name, count in Counter(names).items():
+        if count > 1 or not name:
+            raise InputError(
+                f"{source} has {count} columns called {name!r}. Give each its own name."
+            )
+    values = read_numbers(grid, columns, header, settings)[_row_order(labels, names, source)]
+    wanted = matching(names, settings.assets)
+    for asset in settings.assets or ():
+        if asset not in wanted.values():
+            raise InputError(f"{source} has no asset {asset!r}.{did_you_mean(asset, names)}")
+    kept = [names.index(name) for name in wanted]
+    assets, matrix = tuple(wanted.values()), values[np.ix_(kept, kept)]
+    check_correlation(matrix, assets, source)
+    return Dataset(assets, None, matrix, settings.kind, Reading(source, notes=grid.notes))
+
+
+def _row_order(labels: list[str], names: list[str], source: str) -> list[int]:
+    rows = matching(labels, names)
+    if len(rows) == len(names):
+        return [labels.index(label) for label in rows]
+    if any(labels == [str(first + row) for row in range(len(names))] for first in (0, 1)):
+        return list(range(len(names)))
+    raise InputError(
+        f"{source} is not a correlation matrix: its header and its first column must name the "
+        "same assets."
+    )
