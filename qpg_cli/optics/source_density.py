@@ -16,6 +16,8 @@ from qpg_cli.optics.fock import amplitudes, hermite_functions, term_count
 # A near density above this has about five correct digits; most have twelve.
 TRUSTED_DENSITY = 1e-16
 _NEGLECTED = 1e-26
+# Hermite functions overflow past 75, and no source has a trusted density out here.
+_NEAR_REACH = 70.0
 # Far sums keep the terms within this many nats of the largest, and are trusted down to the second.
 _KEPT_NATS, _TRUSTED_NATS = 36.0, 21.0
 _MOST_PHOTONS = 2_000_000
@@ -31,7 +33,7 @@ class KerrSource:
         """By a Fock sum of fixed length. Where that is only noise, this is an upper bound."""
         terms = term_count(self.squeezing, _NEGLECTED)
         weights = amplitudes(self.is_pair, self.squeezing, phases, self.kerr_angle, terms)
-        positions = positions.clip(-1e3, 1e3)
+        positions = positions.clip(-_NEAR_REACH, _NEAR_REACH)
         if self.is_pair:
             basis = hermite_functions(terms, positions[0]) * hermite_functions(terms, positions[1])
         else:

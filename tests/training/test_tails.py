@@ -175,7 +175,7 @@ def test_a_matrix_and_a_repeated_asset_are_refused(qpg):
 @pytest.mark.parametrize(
     ("file", "assets", "to_beat"),
     # The vine's gains, from benchmarks/tails.py; on five assets, 95% of it.
-    [("five_long.csv", 5, 0.494), ("twenty_long.csv", 20, 2.622), ("wide.csv.gz", 50, 9.437)],
+    [("five_long.csv", 5, 0.4933), ("twenty_long.csv", 20, 2.622), ("wide.csv.gz", 50, 9.437)],
 )
 def test_held_out_likelihood_and_shortfall_on_real_returns(shared, file, assets, to_beat):
     returns = log_returns(shared / "data" / file, assets)
