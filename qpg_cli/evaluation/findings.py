@@ -24,6 +24,7 @@ _LEAST_LEAD = 0.005
 # Twice the t's total gain in log-likelihood passes this once in 1,000 normal samples.
 _LIKELIHOOD_RATIO = 10
 _MOST_NOISE = 0.05
+_MOST_SCALE = 10
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,14 @@ def _about_the_rows(assessment: Assessment) -> Iterator[Finding]:
             f"{shared:,} rows of {last.title} overlap the training data, so its scores are "
             "not out of sample. Choose later rows with --set data.start=DATE.",
         )
+    if last.key == "on" and training.rows is not None and last.rows is not None:
+        ratio = np.median(np.abs(last.rows).mean(axis=0) / np.abs(training.rows).mean(axis=0))
+        if len(last.rows) >= FEWEST_ROWS and not 1 / _MOST_SCALE < ratio < _MOST_SCALE:
+            yield Finding(
+                "units",
+                f"The observations of {last.title} are {ratio:.3g} times the size of the training "
+                "data's. Check its units: --set data.kind and data.percent describe it.",
+            )
     for rows in assessment.sets:
         lacking = ["correlations"] if rows.correlation is None else []
         if score := assessment.scores.get(rows.key):

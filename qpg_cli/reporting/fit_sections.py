@@ -17,7 +17,6 @@ from qpg_cli.reporting.fit_figures import (
 )
 from qpg_cli.reporting.metric_tables import fit_comparison, marginal_tables, residual_table
 from qpg_cli.reporting.summaries import training_tables
-from qpg_cli.store.tables import read_table
 from qpg_cli.store.trained import TrainedRun
 
 _MOST_MARGINALS = 12
@@ -27,7 +26,7 @@ def training_section(run: TrainedRun) -> Section:
     record = run.record
     if record["fit"]["method"] == "likelihood":
         caption = "The best likelihood so far, and each evaluation that is no worse than the start."
-        figure = likelihood_figure(_losses(run), run.model.circuit.is_lossy)
+        figure = likelihood_figure(run.traces("loss"), run.model.circuit.is_lossy)
     elif traces := run.traces():
         caption, figure = "MSE_full at every function evaluation.", convergence_figure(traces)
     else:
@@ -35,11 +34,6 @@ def training_section(run: TrainedRun) -> Section:
         figure = convergence_figure({"direct": np.array([record["metrics"]["mse_full"]])})
     convergence = picture("convergence", caption, figure)
     return Section("Training", record["fit"]["notes"], training_tables(record), [convergence])
-
-
-def _losses(run: TrainedRun) -> dict[str, np.ndarray]:
-    names = [restart["name"] for restart in run.record["fit"]["restarts"]]
-    return {n: read_table(run.directory / "restarts" / n / "trace.csv")[2][:, 0] for n in names}
 
 
 def sets_table(assessment: Assessment) -> Table:

@@ -1,6 +1,7 @@
 """The file that `qpg evaluate --on` scores."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from qpg_cli.config.data import DataConfig
@@ -32,7 +33,12 @@ def read_other(run: TrainedRun, path: Path, overrides: Sequence[str]) -> Dataset
             f"The run was trained on {run.model.kind}, so it cannot score {settings.kind}. "
             "Leave out --set data.kind."
         )
-    return load_dataset(settings)
+    dataset, field = load_dataset(settings), run.record["data"]["field"]
+    if field and not settings.column and dataset.reading.column not in (None, field):
+        # A file that lacks the run's field has only the one that it was just read by.
+        with suppress(InputError):
+            return load_dataset(settings.model_copy(update={"column": field}))
+    return dataset
 
 
 def _settings(run: TrainedRun, path: Path, overrides: Sequence[str]) -> DataConfig:

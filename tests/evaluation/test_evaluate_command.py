@@ -87,9 +87,21 @@ def test_other_data_can_be_returns_and_must_hold_every_asset(qpg, prices):
         summary["scores"]["training"]["log_likelihood"]
     )
     assert qpg("evaluate", prices, "--on", prices, settings=["data.kind=values"]).refused("values")
+    (price_table().pct_change().dropna() / 100).to_csv("small.csv")
+    small = qpg("evaluate", prices, "--on", "small.csv", "--json", settings=["data.kind=returns"])
+    assert "units" in kinds(small.json) - kinds(summary)
     price_table()[["A", "B"]].to_csv("two.csv")
     assert qpg("evaluate", prices, "--on", "two.csv").refused("two.csv", "'C'")
     assert qpg("evaluate", prices, "--on", "none.csv").refused("--on", "none.csv")
+
+
+def test_other_data_is_read_by_the_field_that_the_run_used(qpg):
+    fields = price_table(assets=["Open", "High", "Low", "Close", "Adj Close"])
+    fields.to_csv("X.csv")
+    qpg("train", "X.csv", settings=["data.column=Open"])
+    summary = qpg("evaluate", "X", "--on", "X.csv", "--json").json
+    assert summary["on"]["field"] == "Open"
+    assert summary["log_likelihood"] == summary["scores"]["training"]["log_likelihood"]
 
 
 def test_weights_go_by_name_or_by_position(qpg, prices):
