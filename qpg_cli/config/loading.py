@@ -1,6 +1,7 @@
 """From a CONFIG argument and `--set` options to validated settings."""
 
 import os
+import unicodedata
 from collections.abc import Sequence
 from copy import deepcopy
 from pathlib import Path
@@ -50,6 +51,8 @@ def raw_settings(source: str | Path) -> dict[str, Any]:
         return {"name": name_from_file(path), "data": {"path": str(path)}}
     settings = read_mapping(path)
     settings["name"] = settings.get("name") or name_from_file(path)
+    if isinstance(settings["name"], str):  # macOS stores accents apart from their letters
+        settings["name"] = unicodedata.normalize("NFC", settings["name"])
     sweep = settings.get("sweep")
     _anchor(settings.get("data"), "path", path.parent)
     _anchor(sweep.get("grid") if isinstance(sweep, dict) else None, "data.path", path.parent)

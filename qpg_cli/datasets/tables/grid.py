@@ -15,6 +15,8 @@ from qpg_cli.datasets.tables.vocabulary import DATE_WORDS, word
 
 SAMPLE_ROWS = 80
 _BATCH_ROWS = 1000
+# Unevenly spread, so that they cannot fall in step with a long table's cycle of tickers.
+_SPOTS = np.arange(21) * 0.6180339887 % 1
 
 NumberedRow = tuple[int, list[str]]
 
@@ -60,7 +62,8 @@ class Grid:
         """Some filled cells from all along a column."""
         cells = self.text(column)
         cells = cells.filter(pc.not_equal(cells, ""))
-        return list(cells[:: max(1, len(cells) // 20)].to_pylist())
+        spots = np.unique((_SPOTS * len(cells)).astype(int))
+        return list(cells.take(spots[: len(cells)]).to_pylist())
 
     def place(self, row: int, column: int, name: str) -> str:
         label = f"{name!r:.60}" if name else column + 1

@@ -1,5 +1,6 @@
 """Which columns hold which assets, and which field of each is read."""
 
+import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -114,12 +115,14 @@ def chosen(offered: list[Offer], grid: Grid, settings: DataConfig) -> Offer:
     return best[0]
 
 
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).strip().casefold()
+
+
 def matching(available: Sequence[str], wanted: Sequence[str] | None) -> dict[str, str]:
     """The available names that are wanted, each with the user's spelling of it."""
     if wanted is None:
         return {name: name for name in available}
-    exact, folded = set(available), {name.casefold(): name for name in reversed(available)}
-    found = {
-        name if name in exact else folded.get(name.strip().casefold()): name for name in wanted
-    }
+    exact, folded = set(available), {_folded(name): name for name in reversed(available)}
+    found = {name if name in exact else folded.get(_folded(name)): name for name in wanted}
     return {name: spelling for name, spelling in found.items() if name is not None}

@@ -44,9 +44,14 @@ def ticker_column(timeline: Timeline, names: list[str]) -> int | None:
     if len(np.unique(stamps.local)) > 0.8 * len(grid.rows):
         has_fields = any(field_of(name) is not None for name in names)
         return named[0] if named and has_fields else None
-    others = [at for at in texts if mostly(grid, at, Holds.TEXT)]
+    others = [at for at in texts if _has_labels(grid.sample(at))]
     varied = [at for at in named + others if len(pc.unique(grid.text(at))) > 1]
     return next(iter(varied + named), None)
+
+
+def _has_labels(cells: list[str]) -> bool:
+    kinds = set(map(holds, cells))
+    return Holds.TEXT in kinds and Holds.NUMBER not in kinds
 
 
 def holds_values(timeline: Timeline, column: int, name: str, settings: DataConfig) -> bool:

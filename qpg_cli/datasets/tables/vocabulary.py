@@ -38,9 +38,11 @@ _FIELD_WORDS = {
 }
 _FIELDS = {word: field for field, words in _FIELD_WORDS.items() for word in words.split()}
 
-DATE_WORDS = frozenset(
-    ["date", "dates", "datetime", "timestamp", "time", "day", "datum", "data", "fecha", "tradedate", "tradingdate", "pricedate", "observationdate", "timeperiod", "period", "month", "year", "week", "opentime", "dt", "ds", "unix", "日期", "日付"]
-)
+DATE_WORDS = {
+    *("date", "dates", "datetime", "timestamp", "time", "day", "datum", "data", "fecha", "日期"),
+    *("tradedate", "tradingdate", "pricedate", "observationdate", "timeperiod", "period", "日付"),
+    *("month", "year", "week", "opentime", "dt", "ds", "unix"),
+}
 TICKER_WORDS = (
     *("ticker", "symbol", "tickers", "symbols", "tic", "asset", "instrument", "security", "stock"),
     *("ric", "code", "isin", "permno", "secid", "name", "company", "series", "variable", "id"),
