@@ -34,6 +34,8 @@ class SweepConfig(Section):
         for key, values in flattened(grid):
             if key in dotted:
                 raise ValueError(f"sweep.grid has the key {key} twice. Keep one.")
+            if key == "data.path" and key not in grid:  # only that spelling starts from the file
+                raise ValueError("In sweep.grid, write data.path as one dotted key.")
             dotted[key] = values
         return dotted
 

@@ -45,6 +45,11 @@ def train(
         with progress.task("Writing the run"):
             write_trained(directory, config, dataset, model, target, fit.restarts)
     summary = {"run": str(directory), **record["metrics"], "fit": record["fit"]}
+    if "log_likelihood" in fit.details:
+        summary |= {
+            "log_likelihood": fit.details["log_likelihood"],
+            "log_likelihood_rows": "training",
+        }
     notes = [*fit.notes, *unused]
     return Outcome(summary | {"data": record["data"]}, training_tables(record), notes)
 

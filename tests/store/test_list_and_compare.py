@@ -49,7 +49,8 @@ def test_list_names_the_damage_and_still_shows_the_rest(qpg, prices):
     assert qpg("list").stdout.count("damaged") == len(DAMAGE)
 
 
-def test_list_shows_metrics_of_trainings_evaluations_and_checks(qpg, prices):
+def test_list_shows_metrics_of_trainings_evaluations_and_checks(qpg, prices, monkeypatch):
+    monkeypatch.setattr("qpg_cli.reporting.canvas.rendered", lambda *_, **__: b"not drawn")
     trained("circuit.bounds.squeezing=[0,0.1]")
     evaluated = qpg("run", prices, "--json").json
     with new_run(Path("runs"), "z", "kerr-check") as (_, record):

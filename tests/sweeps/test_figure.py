@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from qpg_cli.reporting import canvas, sweep_figure
+from qpg_cli.reporting import sweep_figure
+from qpg_cli.reporting.canvas import rendered
 
 
 @pytest.fixture
@@ -11,7 +12,7 @@ def drawn(monkeypatch):
         monkeypatch.setattr(
             sweep_figure,
             "rendered",
-            lambda figure: figures.append(figure) or canvas.rendered(figure),
+            lambda figure: figures.append(figure) or rendered(figure),
         )
         assert sweep_figure.sweep_png("scan", rows, keys).startswith(b"\x89PNG")
         return figures[0]

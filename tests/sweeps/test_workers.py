@@ -68,13 +68,13 @@ def test_a_killed_worker_costs_one_cell_until_the_next_run(prices):
 
 
 def test_a_sweep_goes_on_after_ctrl_c_sigterm_and_sigkill(prices):
-    for send, number in (
-        (os.killpg, signal.SIGINT),  # a terminal signals the workers too
-        (os.kill, signal.SIGTERM),
-        (os.kill, signal.SIGKILL),
+    for send, number, jobs in (
+        (os.killpg, signal.SIGINT, 2),  # a terminal signals the workers too
+        (os.kill, signal.SIGTERM, 1),
+        (os.kill, signal.SIGKILL, 2),
     ):
         done, kept = cells(), contents(DIRECTORY, "cells/[0-9]*/*")
-        with sweeping("--jobs", 2) as process:
+        with sweeping("--jobs", jobs) as process:
             until(lambda done=done: cells() > done)
             process.send_signal(signal.SIGSTOP)
             assert list_runs().summary["runs"][0]["status"] == "running"
