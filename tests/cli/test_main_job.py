@@ -30,13 +30,6 @@ def test_run_fills_a_directory_that_names_no_machine_path(qpg, prices, tmp_path)
     assert 'src="plots' not in Path(summary["report"]).read_text()
 
 
-def test_smoke_prints_tables(qpg):
-    result = qpg("run", "smoke")
-    assert result.status == 0
-    assert "always positive" in result.stdout
-    assert "Report: runs/smoke/v001/report.html" in result.stdout
-
-
 @pytest.mark.parametrize("settings", [[], KERR_RESTARTS])
 def test_a_copied_run_trains_to_the_same_parameters_and_samples(qpg, prices, settings):
     first = Path(qpg("train", prices, "--json", settings=settings).json["run"])
@@ -79,8 +72,10 @@ def test_samples_have_the_datas_scale_in_every_unit_and_format(qpg, prices):
     assert np.allclose(drawn("d.npy", "raw") * affine["scale"] + affine["shift"], samples, 0, 1e-14)
 
 
-def test_other_settings_destroy_no_earlier_result(qpg):
-    run = qpg("run", "smoke", "--json").json["run"]
+def test_smoke_prints_tables_and_other_settings_destroy_none_of_its_results(qpg):
+    run, printed = "runs/smoke/v001", qpg("run", "smoke").stdout
+    assert "always positive" in printed
+    assert f"Report: {run}/report.html" in printed
     before = contents(run)
     sampled = qpg("sample", "smoke", "--seed", 1, "--json").json
     evaluated = qpg("evaluate", run, "--json", settings=["evaluate.bins=10"]).json
