@@ -30,7 +30,7 @@ def check_overlap(
     for index in np.flatnonzero(~present.any(axis=0))[:1]:
         where = " in the window. Change the window" if has_window else ". Add them"
         raise InputError(f"{source} has no values for {assets[index]!r}{where}, or {_LEAVE_OUT}.")
-    offered, complete = present.any(axis=1), present.all(axis=1)
+    offered, complete = np.asarray(present.any(axis=1)), np.asarray(present.all(axis=1))
     if complete.all():
         return
     if dates is None:

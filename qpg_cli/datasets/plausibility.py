@@ -54,17 +54,18 @@ def jump_notes(dataset: Dataset) -> tuple[str, ...]:
     """A remark on the largest change of price, if it is more like a fault than a market."""
     if dataset.kind != "prices" or dataset.rows < 2:
         return ()
-    factors = _factors(dataset.values)
-    row, column = divmod(int(factors.argmax()), factors.shape[1])
-    if factors[row, column] < _SUSPECT_FACTOR:
+    largest = [_factors(prices).max() for prices in dataset.values.T]
+    column = int(np.argmax(largest))
+    if largest[column] < _SUSPECT_FACTOR:
         return ()
+    row = int(_factors(dataset.values[:, column]).argmax())
     return (f"{_change(dataset, row, column)}: check for a split, a slip or a change of units.",)
 
 
 def _factors(prices: Floats) -> Floats:
     with np.errstate(over="ignore", divide="ignore"):
         ratios = prices[1:] / prices[:-1]
-        return np.reciprocal(ratios, out=ratios, where=ratios < 1)
+        return np.maximum(ratios, 1 / ratios)
 
 
 def _change(dataset: Dataset, row: int, column: int) -> str:
@@ -76,7 +77,7 @@ def _change(dataset: Dataset, row: int, column: int) -> str:
 def _check_no_thousands_point(dataset: Dataset) -> None:
     """998 followed by 1.004 is the one sign that a point marks thousands in a comma file."""
     values = dataset.values
-    for column in np.flatnonzero((values.min(axis=0) < 2) & (values.max(axis=0) > 500)):
+    for column in np.flatnonzero((values.min(axis=0) < 2) & (values.max(axis=0) > 500)).tolist():
         prices = values[:, column]
         is_jump = _factors(prices) > 500
         if is_jump.any() and prices.max() < 1000 and (prices[prices > 500] % 1 == 0).all():
@@ -123,7 +124,7 @@ def check_no_price_range(values: Floats, names: list[str], source: str) -> None:
     values = values[~np.isnan(values).any(axis=1)] if 4 <= len(names) <= 10 else values[:0]
     if len(values) < 10:
         return
-    is_above = (values[:, :, None] >= values[:, None, :]).all(axis=0)
+    is_above = np.asarray((values[:, :, None] >= values[:, None, :]).all(axis=0))
     for high, low in np.argwhere(is_above & ~is_above.T):
         inside = np.flatnonzero(is_above[high] & is_above[:, low])
         is_tight = (values[:, high] < 1.5 * values[:, low]).all()

@@ -31,6 +31,8 @@ TABLE = "Date,A,B\n2024-01-02,10.5,20.5\n2024-01-03,10.6,20.1\n2024-01-04,10.4,2
         (TABLE.replace("A,B", "A,A"), ["columns 2 and 3"]),
         ("Date,A,Date,B\n2024-01-02,1,2024-01-03,2\n2024-01-03,1,2024-01-04,2\n", ["different"]),
         (",2024-01-02,2024-01-03,2024-01-04\nA,1.5,1.6,1.7\nB,2.5,2.6,2.7\n", ["Transpose"]),
+        (TABLE.replace("A,B", "A_Open,B_Open"), ["data.column"]),
+        (TABLE.removeprefix("Date,A,B\n"), ["no header"]),
         ("Date,A,B\n", ["no rows"]),
         ("", ["empty"]),
     ],

@@ -26,6 +26,7 @@ SHAPES = {
     "by field": BY_FIELD,
     "by ticker": BY_TICKER,
     "joined names": BY_TICKER.set_axis(BY_TICKER.columns.map("_".join), axis=1),
+    "a volume for each": PRICES.join(BY_FIELD["Volume"].add_suffix(" Volume")),
     "long": PRICES.stack().to_frame().reset_index(),
     "long with fields": BY_FIELD.stack().reset_index(),
 }
@@ -51,6 +52,11 @@ def test_a_folder_has_a_file_for_each_asset():
     assert_holds(read("folder", assets=["ON", "0700"]), PRICES[["ON", "0700"]])
     BY_TICKER["LOW"].to_parquet("folder/LOW.parquet")
     assert "LOW.csv and LOW.parquet" in refusal("folder")
+
+
+def test_a_yfinance_file_that_pandas_read_flat_and_saved_again():
+    pd.read_csv(saved(BY_FIELD.to_csv()), keep_default_na=False).to_csv("again.csv", index=False)
+    assert_holds(read("again.csv"), PRICES)
 
 
 def test_data_column_chooses_the_field():
@@ -120,3 +126,8 @@ def test_every_real_export_reads_as_its_readme_says(qpg, shared):
             day, value = end.strip().split(": ")
             assert table.index[row] == day
             assert table.iloc[row, 0] == pytest.approx(float(value), abs=1e-4)
+
+
+def test_two_header_rows_without_dates():
+    BY_FIELD.to_csv("table.csv", index=False)
+    assert np.array_equal(read("table.csv").values, PRICES)

@@ -24,7 +24,7 @@ _PLAIN = re.compile(r"(-?\d+(\.\d+)?([eE][-+]?\d+)?)?")
 _PROVES_POINT = re.compile(r"\.(?!\d{3}$)")
 _NULLS = sorted({*MISSING, *map(str.upper, MISSING)})
 _LABELS = DATE_WORDS | set(TICKER_WORDS)
-_BLOCK_BYTES = 2**22
+_BLOCK_BYTES = 2**21
 
 
 def read_delimited(content: bytes, source: str, decimal: str | None) -> Grid:

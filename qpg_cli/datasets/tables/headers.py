@@ -5,11 +5,20 @@ from dataclasses import dataclass
 
 from qpg_cli.datasets.tables.cells import CURRENCY, Holds, holds
 from qpg_cli.datasets.tables.grid import Grid
-from qpg_cli.datasets.tables.vocabulary import DATE_WORDS, TICKER_WORDS, Field, field_of, word
+from qpg_cli.datasets.tables.vocabulary import (
+    DATE_WORDS,
+    TICKER_WORDS,
+    Field,
+    could_be_ticker,
+    field_of,
+    word,
+)
 from qpg_cli.errors import InputError
 from qpg_cli.store.tables import from_text
 
 _UNIT = re.compile(rf"[(\[]?(?:{CURRENCY}|%|-|)[)\]]?")
+_UNNAMED = re.compile(r"^Unnamed: \d+(_level_\d)?$")
+_COPY_NUMBER = re.compile(r"\.\d+$")
 
 
 @dataclass(frozen=True)
@@ -21,7 +30,7 @@ class Header:
 
 
 def read_header(grid: Grid) -> Header:
-    rows = [[from_text(cell.strip()) for cell in row] for row in grid.head[-4:]]
+    rows = [_names(row) for row in grid.head[-4:]]
     if not rows:
         return Header([""] * len(grid.columns))
     header = _two_levels(rows) or Header(max(reversed(rows), key=_fitness))
@@ -34,6 +43,14 @@ def read_header(grid: Grid) -> Header:
             f"{grid.source} has dates across its header. Transpose it, to a row for each date."
         )
     return Header(names, header.tickers)
+
+
+def _names(row: list[str]) -> list[str]:
+    """pandas saves an empty name as "Unnamed: 3", and a second Close as "Close.1"."""
+    names = [_UNNAMED.sub("", from_text(cell.strip())) for cell in row]
+    fields = {name for name in names if field_of(name) is not None and not could_be_ticker(name)}
+    bases = (_COPY_NUMBER.sub("", name) for name in names)
+    return [base if base in fields else name for name, base in zip(names, bases, strict=True)]
 
 
 def _fitness(row: list[str]) -> tuple[int, bool]:
@@ -55,11 +72,12 @@ def _two_levels(rows: list[list[str]]) -> Header | None:
     for row in rows[at + 1 : at + 2] + rows[max(at - 1, 0) : at]:
         tickers = _spread(row)
         is_labelled = word(row[0]) in TICKER_WORDS
-        if is_single and not is_labelled and (len(set(row[1:])) > 1 or _UNIT.fullmatch(row[1])):
+        is_remark = word(row[0]) not in {"", *DATE_WORDS} or _UNIT.fullmatch(row[1])
+        if is_single and not is_labelled and (is_remark or len(set(row[1:])) > 1):
             continue
         is_distinct = len(set(zip(tickers[1:], spread[1:], strict=True))) == len(row) - 1
         if is_labelled or is_distinct or not (is_single or all(fields[1:] + row[1:])):
-            return Header(["", *spread[1:]], tickers)
+            return Header(spread, tickers)
     return None
 
 

@@ -40,22 +40,29 @@ def offers(header: Header, columns: list[int], settings: DataConfig, source: str
         return wide
     if _is_one_assets_fields(present, settings):
         return [Offer(column, "", names[column]) for column in columns]
-    splits = {column: ticker_and_field(names[column]) for column in columns}
-    tickers = [split[0] for split in splits.values() if split]
-    has_prices = any(split and field_of(split[1]) in _PRICES for split in splits.values())
-    is_repeated = len(set(tickers)) < len(tickers)
-    if has_prices and (is_repeated or (len(tickers) == len(columns) and settings.kind == "prices")):
-        return [Offer(column, *(split or (names[column], ""))) for column, split in splits.items()]
+    if _has_joined_names(present, settings.kind):
+        return [Offer(at, *(ticker_and_field(names[at]) or (names[at], ""))) for at in columns]
     if settings.kind == "values":
         return wide
     assets = [offer for offer in wide if not _is_sure_field(offer.asset, Field.OTHER)]
     fields = [offer.asset for offer in assets if _is_sure_field(offer.asset, *_PRICES, Field.RANGE)]
-    if fields and not settings.assets and not (len(assets) > 4 and fields[0].islower()):
+    are_tickers = len(assets) > 2 * len(fields) and set(fields) <= {"open", "low"}
+    if fields and not settings.assets and not are_tickers:
         raise InputError(
             f"{source} has the field {fields[0]!r} among {listing(present)}, so the prices cannot "
             "be chosen. Set data.column to one field, or data.assets to the columns of assets."
         )
     return assets
+
+
+def _has_joined_names(names: Sequence[str], kind: str) -> bool:
+    """Whether headers such as AAPL_Close name an asset twice, or all have a field."""
+    splits = [ticker_and_field(name) or (name, "") for name in names]
+    fields = {word(field) for _, field in splits}
+    if kind != "prices" and not any(field_of(field) in _PRICES[:2] for field in fields):
+        return False
+    is_repeated = len({asset for asset, _ in splits}) < len(set(names))
+    return is_repeated or (kind == "prices" and "" not in fields)
 
 
 def _is_sure_field(name: str, *kinds: Field) -> bool:
@@ -87,8 +94,8 @@ def by_asset(offered: Sequence[Offer]) -> dict[str, list[Offer]]:
 def chosen(offered: list[Offer], grid: Grid, settings: DataConfig) -> Offer:
     """The one column to read, of those that an asset has."""
     asset, fields = offered[0].asset, [offer.field for offer in offered]
-    if not any(fields):
-        best = offered
+    if "" in fields and not (settings.column and any(fields)):
+        best = [offer for offer in offered if not offer.field]
     elif settings.column:
         best = [offer for offer in offered if offer.field == settings.column] or [
             offer for offer in offered if word(offer.field) == word(settings.column)

@@ -142,10 +142,10 @@ def _mark_of_table(grid: Grid, has_point: bool, has_comma: bool) -> str | None:
     tops = [column[:200] for column in grid.columns]
     texts = [top for top in tops if top.type == pa.string()]
     points, commas = _Cells.of(texts).proven()
-    has_point |= points.any() or any(
+    has_point |= bool(points.any()) or any(
         (top.to_numpy(zero_copy_only=False) % 1 > 0).any()
         for top in tops
         if top.type != pa.string()
     )
-    has_comma |= commas.any()
+    has_comma |= bool(commas.any())
     return None if has_point == has_comma else "point" if has_point else "comma"

@@ -61,6 +61,11 @@ def open_table(grid: Grid, default_name: str, settings: DataConfig) -> Table:
             f"{grid.source} has no column of numbers. Check its separators and header."
         )
     if not grid.head:
+        if timeline.stamps is not None and len(columns) > 1:
+            raise InputError(
+                f"{grid.source} has no header, so its columns could be assets or the fields of "
+                "one asset. Add a first row that names them."
+            )
         for count, column in enumerate(columns, 1):
             names[column] = f"X{count}" if len(columns) > 1 else default_name
     if tickers is not None:

@@ -91,20 +91,26 @@ def _numbered(
                 f"{grid.place(0, column, names[column])}: {grid.cell(0, column)!r:.60} is not a "
                 "date that qpg knows. Write the dates as YYYY-MM-DD."
             )
-        steps = np.diff(known)
-        is_ordered = len(steps) > 1 and max((steps > 0).mean(), (steps < 0).mean()) > 0.95
-        is_count = is_ordered and (steps == 1).all() and known[0] < 1e5
         is_meant = is_named and len(known) and (column == 0 or not (known % 1).any())
-        if is_meant or (is_ordered and not is_count and words[column] != "row"):
+        if is_meant or _runs_like_dates(known, words[column]):
             stamps = numbered_stamps(numbers, is_named, words[column] in ("year", "date", "period"))
             if stamps:
                 return [column], stamps
     return None
 
 
+def _runs_like_dates(numbers: np.ndarray, name: str) -> bool:
+    """Under a name that says nothing of dates, only a long and unbroken order will do."""
+    steps = np.diff(numbers)
+    if len(steps) < (10 if name else 2) or name == "row":
+        return False
+    is_count = (steps == 1).all() and numbers[0] < 1e5
+    return not is_count and bool(abs(np.sign(steps).mean()) >= (1 if name else 0.9))
+
+
 def _floats(grid: Grid, column: int) -> np.ndarray:
     text = grid.text(column)
-    is_plain = pc.match_substring_regex(text, r"^\d+(\.\d+)?(e[-+]?\d+)?$")
+    is_plain = pc.match_substring_regex(text, r"^\d{1,20}(\.\d+)?(e[-+]?\d\d?)?$")
     return np.asarray(pc.if_else(is_plain, text, "nan").cast(pa.float64()))
 
 
@@ -119,7 +125,7 @@ def _is_index(grid: Grid, name: str, is_dated: bool, settings: DataConfig) -> bo
     if (numbers % 1).any():
         return False
     if key in INDEX_WORDS and grid.head:
-        return not name or key == "unnamed0" or len(np.unique(numbers)) == len(numbers)
+        return not name or len(np.unique(numbers)) == len(numbers)
     return name not in (settings.assets or ()) and numbers[0] <= 1 and bool((steps == 1).all())
 
 
@@ -141,7 +147,7 @@ def without_footer(grid: Grid) -> Grid:
 def _dated_rows(grid: Grid, is_dated: np.ndarray, column: int, names: list[str]) -> Grid:
     """Rows without a date may be remarks, totals or the header again, but never data."""
     end = len(is_dated) - int(is_dated[::-1].argmax()) if is_dated.any() else 0
-    for row in np.flatnonzero(~is_dated[: end + 1]):
+    for row in np.flatnonzero(~is_dated[: end + 1]).tolist():
         line = grid.line(row)
         is_footer = 0 < end == row and not (line[column][:1].isdigit() and _has_numbers(line))
         is_remark = sum(map(bool, line)) == 1 and not _has_numbers(line)

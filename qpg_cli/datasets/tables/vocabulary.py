@@ -47,7 +47,7 @@ TICKER_WORDS = (
     *("ticker", "symbol", "tickers", "symbols", "tic", "asset", "instrument", "security", "stock"),
     *("ric", "code", "isin", "permno", "secid", "name", "company", "series", "variable", "id"),
 )
-INDEX_WORDS = frozenset(("", "unnamed0", "index", "row", "no", "nr", "sno", "id", "obs", "n"))
+INDEX_WORDS = frozenset(("", "index", "row", "no", "nr", "sno", "id", "obs", "n"))
 CALENDAR_WORDS = frozenset(("year", "quarter", "month", "week", "day", "weekday", "dayofweek"))
 REMARK_WORDS = frozenset(("note", "notes", "comment", "comments", "remark", "remarks"))
 
