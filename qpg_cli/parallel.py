@@ -149,7 +149,7 @@ def _serve(pipe: Connection, parent: int) -> None:
         while True:
             item = pipe.recv()
             try:
-                reply = function(item), None
+                reply: tuple[Any, Exception | None] = function(item), None
             except Exception as error:
                 reply = None, error
             pipe.send(reply)

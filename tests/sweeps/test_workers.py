@@ -104,8 +104,7 @@ def test_a_worker_killed_in_the_middle_of_its_reply_does_not_hang_the_parent():
     die_soon = "__import__('signal').setitimer(0, 0.1) and bytes(10**7)"
     replies = mapped(eval, ["1", die_soon], 1)
     assert next(replies) == 1  # the second reply now fills the pipe, unread
-    mine = workers_of(psutil.Process())
-    until(lambda: all(worker.status() == psutil.STATUS_ZOMBIE for worker in mine))
+    until(lambda: psutil.STATUS_ZOMBIE in [child.status() for child in psutil.Process().children()])
     with pytest.raises(QpgError, match="killed"):
         next(replies)
 
