@@ -1,6 +1,5 @@
 """The `qpg` program."""
 
-import pkgutil
 import signal
 import sys
 from importlib import import_module
@@ -9,14 +8,20 @@ from typing import Annotated
 import typer
 
 from qpg_cli import __version__
-from qpg_cli.cli import commands
 
+_COMMANDS = {
+    "The main job": ("run", "fetch", "train", "sample", "evaluate"),
+    "For the laboratory": ("explain", "export", "verify"),
+    "The paper": ("reproduce", "kerr-check"),
+    "Many runs": ("sweep", "list", "compare"),
+}
 _INTERRUPTED_STATUS = 130
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for module in pkgutil.iter_modules(commands.__path__):
-    command = import_module(f"{commands.__name__}.{module.name}").command
-    app.command(module.name.replace("_", "-"))(command)
+for panel, names in _COMMANDS.items():
+    for name in names:
+        module = import_module(f"qpg_cli.cli.commands.{name.replace('-', '_')}")
+        app.command(name, rich_help_panel=panel)(module.command)
 
 
 def _print_version(wanted: bool) -> None:
