@@ -21,6 +21,7 @@ manual: $(VENV)/.dev
 
 bench: $(VENV)/.bench
 	$(BIN)/python -m benchmarks
+	$(BIN)/python -m benchmarks.tails --only speed
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

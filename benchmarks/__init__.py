@@ -1,0 +1,1 @@
+"""qpg beside its peers. Run with `make bench`."""
