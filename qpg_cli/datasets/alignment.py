@@ -9,6 +9,7 @@ from qpg_cli.config.data import DataConfig
 from qpg_cli.datasets.coverage import check_overlap, check_undated_holes, check_window
 from qpg_cli.datasets.dataset import Dataset, Reading
 from qpg_cli.datasets.panel import Panel, listing
+from qpg_cli.datasets.spacing import is_long_gap
 from qpg_cli.errors import InputError
 
 
@@ -30,6 +31,9 @@ def aligned(panel: Panel, settings: DataConfig, source: str) -> Dataset:
     present = ~np.isnan(values)
     check_overlap(present, dates, assets, settings, source)
     complete = present.all(axis=1)
+    notes = panel.notes
+    if settings.kind == "prices":
+        notes += _longer_returns(present, dates)
     if dates is not None:
         check_window(present, dates, assets, settings, source)
         dates = dates[complete]
@@ -38,7 +42,7 @@ def aligned(panel: Panel, settings: DataConfig, source: str) -> Dataset:
     if not complete.all():
         dropped += _reasons(present, assets)
         values = values[complete]
-    reading = Reading(source, ", ".join(panel.fields) or None, dict(+dropped), panel.notes)
+    reading = Reading(source, ", ".join(panel.fields) or None, dict(+dropped), notes)
     return Dataset(assets, dates, values, settings.kind, reading)
 
 
@@ -46,6 +50,26 @@ def in_window(dates: np.ndarray, settings: DataConfig) -> np.ndarray:
     days = dates.astype("datetime64[D]")
     start, end = np.datetime64(settings.start or date.min), np.datetime64(settings.end or date.max)
     return (days >= start) & (days <= end)
+
+
+def _longer_returns(present: np.ndarray, dates: np.ndarray | None) -> tuple[str, ...]:
+    """A note on the returns that pass over a row on which only some assets have a price."""
+    kept, is_priced = np.flatnonzero(present.all(axis=1)), np.asarray(present.any(axis=1))
+    if dates is not None:
+        # One asset's weekend prices do not make Monday's return a longer one.
+        weekdays = dates.astype("datetime64[D]").astype(np.int64) % 7
+        is_priced &= np.is_busday(dates.astype("datetime64[D]")) | np.isin(weekdays, weekdays[kept])
+    is_longer = np.diff(np.cumsum(is_priced)[kept]) > 1
+    if dates is not None:
+        is_longer &= ~is_long_gap(dates[kept])
+    if not is_longer.any():
+        return ()
+    ends = kept[is_longer.argmax() :][:2]
+    before, after = [f"price {row + 1}" for row in ends] if dates is None else dates[ends]
+    return (
+        f"Returns that span a dropped row, and so more than one period: {is_longer.sum():,} "
+        f"(first from {before} to {after}).",
+    )
 
 
 def _reasons(present: np.ndarray, assets: tuple[str, ...]) -> Counter[str]:

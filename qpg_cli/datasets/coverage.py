@@ -44,6 +44,8 @@ def check_overlap(
     if dates is None:
         raise InputError(f"{fault}{assets[worst]!r} has the fewest: {_LEAVE_OUT}.")
     own = dates[present[:, worst]].astype("datetime64[D]")
+    if not kept:
+        fault += "Weeks, months and times of day must be dated alike for all assets. "
     raise InputError(
         f"{fault}{assets[worst]!r} has the fewest, {len(own):,} from {own[0]} to {own[-1]}. Set "
         f"data.start and data.end to a span that every asset covers, or {_LEAVE_OUT}."

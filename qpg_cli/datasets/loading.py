@@ -5,7 +5,7 @@ from dataclasses import replace
 from qpg_cli.config.data import DataConfig
 from qpg_cli.datasets.alignment import aligned
 from qpg_cli.datasets.dataset import Dataset
-from qpg_cli.datasets.plausibility import check_kind, jump_notes
+from qpg_cli.datasets.plausibility import check_kind, price_notes
 from qpg_cli.datasets.price_cache import yahoo_dataset
 from qpg_cli.datasets.tables.folders import read_panel
 from qpg_cli.datasets.tables.matrices import read_matrix
@@ -26,5 +26,5 @@ def load_dataset(settings: DataConfig, refresh: bool = False, tries: int | None 
         return read_matrix(path, settings)
     dataset = aligned(read_panel(path, settings), settings, path.name or path.resolve().name)
     check_kind(dataset, settings)
-    notes = dataset.reading.notes + jump_notes(dataset)
+    notes = dataset.reading.notes + price_notes(dataset)
     return replace(dataset, reading=replace(dataset.reading, notes=notes))

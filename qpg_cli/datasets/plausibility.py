@@ -11,7 +11,10 @@ from qpg_cli.errors import InputError
 from qpg_cli.optics import Floats
 
 _ENOUGH_ROWS = 20
-_SUSPECT_FACTOR = 5
+_SUSPECT_FACTOR = 1.8  # so that a two-for-one split shows
+_LONGEST_STANDSTILL = 20  # rows
+_MOST_REPEATED_ROWS = 0.1
+_MISSING_CODES = {"returns": (-0.9999,), "values": (-99.99, -999, -9999)}
 _LARGEST_USUAL_RETURN = 0.15
 _PERCENT = "If the returns are in per cent, set data.percent to true"
 
@@ -21,6 +24,7 @@ def check_range(values: Floats, kind: str, place: Callable[[int, int], str]) -> 
     lowest = {"prices": 0, "returns": -1}.get(kind, -np.inf)
     is_wrong = (values <= lowest) | (values == np.inf)
     if not is_wrong.any():
+        _check_no_missing_code(values, kind, place)
         return
     row, column = divmod(int(is_wrong.argmax()), values.shape[1])
     value = values[row, column]
@@ -41,6 +45,25 @@ def check_range(values: Floats, kind: str, place: Callable[[int, int], str]) -> 
     raise InputError(f"{place(row, column)}: {value:g} {rule}.")
 
 
+def _check_no_missing_code(values: Floats, kind: str, place: Callable[[int, int], str]) -> None:
+    for code in _MISSING_CODES.get(kind, ()):
+        is_code = np.abs(values - code) < 1e-9
+        is_alone = ~((values < code / 2) & ~is_code).any(axis=0)
+        for row, column in np.argwhere(is_code & is_alone)[:1]:
+            raise InputError(
+                f"{place(row, column)}: {code:{'.2%' if kind == 'returns' else 'g'}} looks like a "
+                "code for a missing value. Empty such cells."
+            )
+
+
+def check_not_a_matrix(values: Floats, source: str) -> None:
+    if len(values) == values.shape[1] > 1 and np.allclose(values, values.T, 1e-6, 0):
+        raise InputError(
+            f"{source} is a symmetric matrix, not rows of data. If it holds correlations, set "
+            "data.kind to correlation."
+        )
+
+
 def check_kind(dataset: Dataset, settings: DataConfig) -> None:
     if dataset.kind == "prices":
         _check_not_gross_returns(dataset)
@@ -50,10 +73,28 @@ def check_kind(dataset: Dataset, settings: DataConfig) -> None:
         _check_size_of_returns(dataset)
 
 
-def jump_notes(dataset: Dataset) -> tuple[str, ...]:
-    """A remark on the largest change of price, if it is more like a fault than a market."""
+def price_notes(dataset: Dataset) -> tuple[str, ...]:
+    """Remarks on prices that are more like a fault than a market."""
     if dataset.kind != "prices" or dataset.rows < 2:
         return ()
+    undated = ("With no dates, the first row is taken as the oldest.",)
+    return (undated if dataset.dates is None else ()) + _jumps(dataset) + _standstills(dataset)
+
+
+def _standstills(dataset: Dataset) -> tuple[str, ...]:
+    is_still = dataset.values[1:] == dataset.values[:-1]
+    filled = "prices that were filled in distort the returns, so empty those cells."
+    repeats = int(is_still.all(axis=1).sum())
+    if repeats > _MOST_REPEATED_ROWS * max(dataset.rows, _ENOUGH_ROWS):
+        return (f"{repeats:,} rows repeat the row before: {filled}",)
+    for column in np.flatnonzero(is_still.sum(axis=0) > _LONGEST_STANDSTILL):
+        longest = np.diff(np.flatnonzero(np.r_[True, ~is_still[:, column], True])).max()
+        if longest > _LONGEST_STANDSTILL:
+            return (f"{dataset.assets[column]!r} has one price for {longest:,} rows: {filled}",)
+    return ()
+
+
+def _jumps(dataset: Dataset) -> tuple[str, ...]:
     largest = [_factors(prices).max() for prices in dataset.values.T]
     column = int(np.argmax(largest))
     if largest[column] < _SUSPECT_FACTOR:

@@ -83,3 +83,50 @@ def test_a_runs_data_reads_back_exactly(qpg, kind, names):
     assert again.assets == names
     assert again.fingerprint() == stored.fingerprint()
     assert np.array_equal(again.values, tables.get(kind, prices))
+
+
+def test_a_return_over_a_missing_price_is_reported(qpg):
+    output = qpg("fetch", without("B", [2, 50])).stdout
+    assert "more than one period: 2 (first from 2020-01-07 to 2020-01-09)" in output
+    assert not read(without("B", slice(100, 120))).reading.notes  # that return is dropped
+    PRICES.asfreq("D").fillna({"A": 100}).to_csv("weekends.csv")
+    assert "period" not in qpg("fetch", "weekends.csv").stdout
+
+
+def in_utc(series, zone, hour=0):
+    return series.shift(hour, "h").tz_localize(zone).tz_convert("UTC").rename_axis("Date")
+
+
+@pytest.mark.parametrize("shape", ["folder", "unix", "wide", "long"])
+@pytest.mark.parametrize(
+    "zone", ["Europe/Berlin", "Europe/London", "Asia/Tokyo", "Asia/Kolkata", "Pacific/Auckland"]
+)
+def test_midnights_saved_in_utc_keep_their_own_day_and_closes_do_too(zone, shape):
+    series = [
+        in_utc(PRICES["A"], zone),
+        in_utc(PRICES["B"], "America/New_York"),
+        in_utc(PRICES["C"], "America/New_York", 16 if shape == "wide" else 17),
+    ]
+    Path("data").mkdir()
+    wide = pd.concat(series, axis=1, sort=True)
+    if shape == "wide":
+        wide.to_csv("data/all.csv")
+    elif shape == "long":
+        wide.rename_axis(columns="Ticker").stack().dropna().rename("Close").to_csv("data/all.csv")
+    else:
+        for one in series:
+            index = one.index.as_unit("s").astype(int) if shape == "unix" else one.index
+            one.set_axis(index).to_csv(f"data/{one.name}.csv")
+    dataset = read("data")
+    assert_holds(dataset, PRICES)
+    assert "count as the next day" in dataset.reading.notes[0]
+
+
+@pytest.mark.parametrize(("days", "hour"), [("Sun Mon Tue Wed Thu", 15), ("1111111", 2)])
+def test_times_that_need_not_be_midnights_keep_their_day_with_a_note(days, hour):
+    table = PRICES.set_axis(pd.bdate_range("2020-01-05", periods=300, freq="C", weekmask=days))
+    saved = in_utc(table, "Asia/Riyadh", hour)
+    saved.to_csv("table.csv")
+    dataset = read("table.csv")
+    assert_holds(dataset, saved.tz_localize(None).pipe(lambda t: t.set_axis(t.index.normalize())))
+    assert "keep their day" in dataset.reading.notes[0]

@@ -7,6 +7,7 @@ import pytest
 from qpg_cli.config.data import DataConfig
 from qpg_cli.datasets.loading import load_dataset
 from tests.support.markets import price_table
+from tests.support.reading import read, refusal
 
 PRICES = price_table()
 LOG_RETURNS = np.log(PRICES).diff().dropna()
@@ -70,3 +71,37 @@ def test_a_matrix_that_is_no_correlation_matrix_is_refused(qpg, matrix, fault):
 def test_too_many_modes_are_refused(qpg):
     price_table(5, [f"S{n}" for n in range(2001)]).to_csv("wide.csv")
     assert qpg("train", "wide.csv").refused("2001", "2000")
+
+
+@pytest.mark.parametrize("kind", ["prices", "returns", "values"])
+def test_a_matrix_is_not_taken_for_rows(kind):
+    price_table(assets=tuple("ABCDE")).corr().abs().to_csv("table.csv")
+    assert "data.kind to correlation" in refusal("table.csv", kind=kind)
+
+
+@pytest.mark.parametrize("settings", [{"kind": "values"}, {"kind": "returns", "percent": True}])
+def test_a_code_for_a_missing_value_is_not_a_crash(settings):
+    table = 100 * price_table().pct_change().dropna()
+    table.iloc[8, 1] = -99.99
+    table.to_csv("table.csv")
+    message = refusal("table.csv", **settings)
+    assert "row 10, column 'B'" in message and "missing value" in message
+
+
+def test_splits_and_filled_in_prices_are_pointed_out():
+    def notes(table):
+        table.to_csv("table.csv")
+        return " ".join(read("table.csv").reading.notes)
+
+    table, is_early = price_table(), np.arange(300) < 200
+    assert not notes(table)
+    assert "split" in notes(table.assign(B=table["B"].where(is_early, table["B"] / 2)))
+    assert "'B' has one price for 101" in notes(table.assign(B=table["B"].where(is_early).ffill()))
+    assert "118 rows repeat" in notes(table.asfreq("D").ffill())
+
+
+@pytest.mark.parametrize("delimiter", [" ", ",", "\t"])
+def test_a_header_from_numpy_names_the_right_columns(delimiter):
+    rows = np.random.default_rng(0).normal(size=(30, 3))
+    np.savetxt("lab.txt", rows, delimiter=delimiter, header="run 7\n" + delimiter.join("xyz"))
+    assert np.array_equal(read("lab.txt", kind="values", assets=["x", "y"]).values, rows[:, :2])

@@ -63,7 +63,8 @@ def numbered_stamps(numbers: np.ndarray, is_named: bool, is_years: bool) -> Stam
         return _after("1899-12-30", np.round(numbers * 86_400) * 1e6)
     for per_second in (1, 1e3, 1e6, 1e9):
         if is_named and 1e8 < usual / per_second < 4e9:
-            return _after("1970-01-01", numbers * (1e6 / per_second))
+            utc = _after("1970-01-01", numbers * (1e6 / per_second)).local
+            return Stamps(utc, np.zeros(len(utc), "timedelta64[m]"))
     return None
 
 

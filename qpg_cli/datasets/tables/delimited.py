@@ -20,6 +20,7 @@ from qpg_cli.errors import InputError
 
 _SEPARATORS = "\t;|,"
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+_COMMENTED_HEADER = re.compile(r"(?:#.*\n)*# (\w.*)\n([ \d+-].*)")
 _PLAIN = re.compile(r"(-?\d+(\.\d+)?([eE][-+]?\d+)?)?")
 _PROVES_POINT = re.compile(r"\.(?!\d{3}$)")
 _NULLS = sorted({*MISSING, *map(str.upper, MISSING)})
@@ -30,6 +31,7 @@ _BLOCK_BYTES = 2**21
 def read_delimited(content: bytes, source: str, decimal: str | None) -> Grid:
     text = decoded(content, source).rstrip("\x1a")
     separator = _separator(text, decimal)
+    text = _with_header_uncommented(text, separator)
     try:
         grid = _read_rectangle(text, separator, source, decimal) or grid_from_rows(
             _closed_records(text, separator, source), source, is_delimited=True
@@ -39,6 +41,15 @@ def read_delimited(content: bytes, source: str, decimal: str | None) -> Grid:
             f"{source} cannot be split into cells ({error}). Look for a quote that is not closed."
         ) from None
     return replace(grid, is_comma_separated=separator == ",", ends_mid_line=text[-1].isdigit())
+
+
+def _with_header_uncommented(text: str, separator: str) -> str:
+    """numpy.savetxt writes "# " before the names, and with spaces it would pass for one of them."""
+    if match := _COMMENTED_HEADER.match(text):
+        names, row = (line.split(separator.strip() or None) for line in match.groups())
+        if len(names) == len(row):
+            return text[: match.start(1) - 2] + text[match.start(1) :]
+    return text
 
 
 def _lines(text: str) -> Iterator[str]:

@@ -10,11 +10,12 @@ import pyarrow.compute as pc
 from qpg_cli.config.data import DataConfig
 from qpg_cli.datasets.alignment import in_window
 from qpg_cli.datasets.panel import Panel, listing
-from qpg_cli.datasets.plausibility import check_no_price_range, check_range
+from qpg_cli.datasets.plausibility import check_no_price_range, check_not_a_matrix, check_range
 from qpg_cli.datasets.tables.grid import Grid
 from qpg_cli.datasets.tables.headers import read_header
 from qpg_cli.datasets.tables.layout import Offer, by_asset, chosen, matching, offers
 from qpg_cli.datasets.tables.limits import check_cells
+from qpg_cli.datasets.tables.midnights import trading_days
 from qpg_cli.datasets.tables.numbers import read_numbers
 from qpg_cli.datasets.tables.pivot import calendar, without_repeats
 from qpg_cli.datasets.tables.roles import holds_values, ticker_column
@@ -123,11 +124,15 @@ def read_series(table: Table, settings: DataConfig) -> Panel | None:
 
     if settings.kind == "prices" and columns[-1] == len(table.names) - 1:
         _check_last_number(grid, values[:, -1], owners, place(-1, -1))
-    dates, dropped = None, Counter(grid.dropped)
+    dates, dropped, notes = None, Counter(grid.dropped), table.notes
     if stamps is None:
+        check_not_a_matrix(values, grid.source)
         check_range(values, settings.kind, place)
     else:
         dates = calendar(stamps, (owners == 0) & ~np.isnan(values[:, 0]))
+        if dates.dtype == "datetime64[D]":
+            dates, remarks = trading_days(stamps, owners, grid.source)
+            notes += tuple(remarks)
         inside = in_window(dates, settings)[:, None]
         check_range(
             values if inside.all() else np.where(inside, values, np.nan), settings.kind, place
@@ -140,7 +145,7 @@ def read_series(table: Table, settings: DataConfig) -> Panel | None:
             check_cells(len(dates) * len(wanted), grid.source)
             values = _widened(values[:, 0], slots[kept], owners[kept], len(wanted))
     named = tuple(dict.fromkeys(filter(None, fields)))
-    return Panel(tuple(wanted.values()), dates, values, named, +dropped, table.notes)
+    return Panel(tuple(wanted.values()), dates, values, named, +dropped, notes)
 
 
 def _owners(grid: Grid, tickers: int | None, assets: list[str]) -> np.ndarray:
