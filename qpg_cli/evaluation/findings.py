@@ -64,7 +64,8 @@ def _about_the_rows(assessment: Assessment) -> Iterator[Finding]:
         )
     if last.key == "on" and training.rows is not None and last.rows is not None:
         ratio = np.median(np.abs(last.rows).mean(axis=0) / np.abs(training.rows).mean(axis=0))
-        if len(last.rows) >= FEWEST_ROWS and not 1 / _MOST_SCALE < ratio < _MOST_SCALE:
+        # A few rows can be that quiet by chance, but hardly that wild.
+        if ratio > _MOST_SCALE or (ratio < 1 / _MOST_SCALE and len(last.rows) >= FEWEST_ROWS):
             yield Finding(
                 "units",
                 f"The observations of {last.title} are {ratio:.3g} times the size of the training "

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from qpg_cli import progress
+from qpg_cli.config.loading import split_override
 from qpg_cli.config.schema import Config
 from qpg_cli.evaluation.assessment import assess
 from qpg_cli.evaluation.findings import Finding, findings
@@ -19,11 +20,11 @@ from qpg_cli.reporting.page import write_report
 from qpg_cli.store.files import write_json
 from qpg_cli.store.runs import DEFAULT_RUNS_DIR, digest
 from qpg_cli.store.trained import TrainedRun
-from qpg_cli.workflows.other_data import describes_the_file, read_other
 from qpg_cli.workflows.outcome import Outcome
 from qpg_cli.workflows.references import RunLike, adjusted_config, open_run
 
 _OPEN_KEYS = ("sample.", "evaluate.", "circuit.transmission.")
+_OF_THE_RUN = ("data.path", "data.assets", "data.holdout")
 
 
 def evaluate(
@@ -37,7 +38,7 @@ def evaluate(
 
     `on` is more data to score. `transmission`, one value or one a mode, replaces the circuit's.
     """
-    of_file = [text for text in overrides if on is not None and describes_the_file(text)]
+    of_file = [text for text in overrides if on is not None and _describes_the_file(text)]
     of_run = [text for text in overrides if text not in of_file]
     if transmission is not None:
         of_run.append(f"circuit.transmission={','.join(map(str, np.ravel(transmission)))}")
@@ -47,6 +48,8 @@ def evaluate(
     sets = own_sets(run.dataset, config.data.holdout, run.target)
     extras: dict[str, Any] = {}
     if on is not None:
+        from qpg_cli.workflows.other_data import read_other  # late: it imports pandas
+
         with progress.task("Reading the data"):
             other = read_other(run, Path(on).expanduser(), of_file)
         sets.append(other_set(other))
@@ -70,6 +73,11 @@ def evaluate(
         report.terminal_tables(),
         [finding.message for finding in found],
     )
+
+
+def _describes_the_file(override: str) -> bool:
+    key, _ = split_override(override)
+    return key.startswith("data.") and key not in _OF_THE_RUN
 
 
 def _evaluated_model(run: TrainedRun, config: Config) -> Model:

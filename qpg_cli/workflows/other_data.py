@@ -1,25 +1,23 @@
 """The file that `qpg evaluate --on` scores."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
+
 from qpg_cli.config.data import DataConfig
-from qpg_cli.config.loading import split_override, with_overrides
+from qpg_cli.config.loading import with_overrides
 from qpg_cli.config.schema import Config
 from qpg_cli.config.validation import validated
 from qpg_cli.datasets.dataset import Dataset
 from qpg_cli.datasets.loading import load_dataset
+from qpg_cli.datasets.spacing import DAY, seconds_between
 from qpg_cli.errors import InputError
 from qpg_cli.store.trained import TrainedRun
 
-_OF_THE_RUN = ("data.path", "data.assets", "data.holdout")
 _KIND_FAMILIES = {"prices": "returns", "returns": "returns", "values": "values"}
-
-
-def describes_the_file(override: str) -> bool:
-    key, _ = split_override(override)
-    return key.startswith("data.") and key not in _OF_THE_RUN
+# Daily rows against weekly ones are 7 times apart, and monthly against quarterly 3.
+_MOST_PERIOD_RATIO = 2.5
 
 
 def read_other(run: TrainedRun, path: Path, overrides: Sequence[str]) -> Dataset:
@@ -33,12 +31,53 @@ def read_other(run: TrainedRun, path: Path, overrides: Sequence[str]) -> Dataset
             f"The run was trained on {run.model.kind}, so it cannot score {settings.kind}. "
             "Leave out --set data.kind."
         )
-    dataset, field = load_dataset(settings), run.record["data"]["field"]
-    if field and not settings.column and dataset.reading.column not in (None, field):
-        # A file that lacks the run's field has only the one that it was just read by.
-        with suppress(InputError):
-            return load_dataset(settings.model_copy(update={"column": field}))
+    _check_restated(run.config.data, settings, path)
+    dataset = _by_field(settings, run.record["data"]["field"])
+    _check_period(run.dataset, dataset)
     return dataset
+
+
+def _check_restated(own: DataConfig, other: DataConfig, path: Path) -> None:
+    """The run does not keep these values, and a guess could be 100 times out."""
+    unknown = {"decimal": "point or comma"}
+    if other.kind in ("returns", "values"):
+        unknown["percent"] = "true or false"
+    for key, choices in unknown.items():
+        if getattr(own, key) is not None and getattr(other, key) is None:
+            raise InputError(
+                f"The run's own file was read with data.{key}. Say how {path.name} is written "
+                f"too, by --set data.{key} to {choices}."
+            )
+
+
+def _by_field(settings: DataConfig, field: str | None) -> Dataset:
+    """By the run's `field`, unless another is asked for or the table has no fields."""
+    if settings.column or not field:
+        return load_dataset(settings)
+    try:
+        return load_dataset(settings.model_copy(update={"column": field}))
+    except InputError as error:
+        dataset = load_dataset(settings)
+        if dataset.reading.column is None:
+            return dataset
+        raise InputError(
+            f"The run was trained on the field {field!r}. {error} To score "
+            f"{dataset.reading.column!r} in its place, name it with --set data.column."
+        ) from None
+
+
+def _check_period(own: Dataset, other: Dataset) -> None:
+    """A model of daily returns says nothing about monthly ones. Three steps outvote a weekend."""
+    if "values" in (own.kind, other.kind) or own.dates is None or other.dates is None:
+        return
+    if other.rows > 3:
+        ours, theirs = (np.median(seconds_between(d)) / DAY for d in (own.dates, other.dates))
+        if not 1 / _MOST_PERIOD_RATIO < theirs / ours < _MOST_PERIOD_RATIO:
+            raise InputError(
+                f"The days between rows are {theirs:.3g} in {other.reading.source} and {ours:.3g} "
+                "in the run, so their returns cannot be compared. Score rows that are as far "
+                "apart as the run's."
+            )
 
 
 def _settings(run: TrainedRun, path: Path, overrides: Sequence[str]) -> DataConfig:

@@ -7,6 +7,7 @@ import pytest
 from scipy import stats
 
 from qpg_cli.store.trained import TrainedRun
+from qpg_cli.workflows.other_data import read_other
 from tests.support.markets import price_table
 
 pytestmark = pytest.mark.usefixtures("no_pictures")
@@ -102,6 +103,23 @@ def test_other_data_is_read_by_the_field_that_the_run_used(qpg):
     summary = qpg("evaluate", "X", "--on", "X.csv", "--json").json
     assert summary["on"]["field"] == "Open"
     assert summary["log_likelihood"] == summary["scores"]["training"]["log_likelihood"]
+    fields.drop(columns="Open").to_csv("X.csv")
+    assert qpg("evaluate", "X", "--on", "X.csv").refused("'Open'", "'Adj Close'", "data.column")
+    run = TrainedRun.open(Path(summary["run"]))
+    assert read_other(run, Path("X.csv"), ["data.column=Close"]).reading.column == "Close"
+    fields["Open"].rename("X").to_csv("plain.csv")
+    assert read_other(run, Path("plain.csv"), []).fingerprint() == run.dataset.fingerprint()
+
+
+def test_other_data_is_not_guessed_to_be_in_the_units_or_at_the_pace_of_the_run(qpg):
+    calm = price_table().pct_change().dropna() * 5  # as per cent, too small to be noticed
+    calm.to_csv("calm.csv")
+    settings = ["data.kind=returns", "data.percent=true"]
+    run = TrainedRun.open(Path(qpg("train", "calm.csv", "--json", settings=settings).json["run"]))
+    assert qpg("evaluate", "calm", "--on", "calm.csv").refused("data.percent", "calm.csv")
+    assert read_other(run, Path("calm.csv"), settings).fingerprint() == run.dataset.fingerprint()
+    calm[::5].to_csv("weekly.csv")
+    assert qpg("evaluate", "calm", "--on", "weekly.csv", settings=settings).refused("7 in weekly")
 
 
 def test_weights_go_by_name_or_by_position(qpg, prices):
