@@ -57,9 +57,6 @@ class Elliptical:
             drawn *= np.sqrt(self.degrees / rng.chisquare(self.degrees, (shots, 1)))
         return drawn
 
-    def sample(self, shots: int, rng: np.random.Generator) -> Floats:
-        return self.location + self.deviations(shots, rng)
-
     def standard_quantiles(self, probabilities: Floats) -> Floats:
         if math.isinf(self.degrees):
             return special.ndtri(probabilities)

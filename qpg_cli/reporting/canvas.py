@@ -45,6 +45,10 @@ def rendered(figure: Figure, file_format: str = "png", dpi: int = 120) -> bytes:
     content = io.BytesIO()
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
+        # Once, here: savefig would draw the whole figure an extra time to lay it out.
+        if layout := figure.get_layout_engine():
+            layout.execute(figure)
+            figure.set_layout_engine(None)
         figure.savefig(content, format=file_format, dpi=dpi)
     return content.getvalue()
 

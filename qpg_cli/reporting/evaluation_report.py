@@ -7,6 +7,7 @@ from typing import Any
 from qpg_cli.config.schema import Config
 from qpg_cli.evaluation.assessment import Assessment
 from qpg_cli.evaluation.findings import Finding
+from qpg_cli.explanation.account import Account
 from qpg_cli.reporting.content import Section, Table
 from qpg_cli.reporting.explanation_sections import explanation_sections
 from qpg_cli.reporting.fit_sections import (
@@ -54,7 +55,7 @@ class EvaluationReport:
             sections.append(marginal_section(assessment.marginals, run.model.assets, bins))
         sections += risk_sections(assessment)
         if not self.loss:
-            sections += explanation_sections(run.model, run.target, run.config)
+            sections += explanation_sections(Account.of(run.model, run.target), run.config)
         return sections
 
     def terminal_tables(self) -> list[Table]:

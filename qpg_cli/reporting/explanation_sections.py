@@ -3,8 +3,6 @@
 from qpg_cli.config.circuit import Bounds
 from qpg_cli.config.schema import Config
 from qpg_cli.explanation.account import Account, by_share
-from qpg_cli.model import Model
-from qpg_cli.optics import Floats
 from qpg_cli.reporting.canvas import picture
 from qpg_cli.reporting.circuit_diagram import circuit_figure
 from qpg_cli.reporting.content import Picture, Section
@@ -25,11 +23,7 @@ from qpg_cli.reporting.explanation_tables import (
 )
 
 
-def explanation_sections(model: Model, target: Floats, config: Config) -> list[Section]:
-    return account_sections(Account.of(model, target), config)
-
-
-def account_sections(account: Account, config: Config) -> list[Section]:
+def explanation_sections(account: Account, config: Config) -> list[Section]:
     return [_circuit_section(account), _source_section(account), _hardware_section(account, config)]
 
 

@@ -33,13 +33,15 @@ def correlation_figure(target: Floats, generated: Floats, assets: Sequence[str])
     # Rounding noise is left pale, so that an exact fit looks like one.
     draw_matrix(axes[2], residual, assets, max(np.abs(residual).max(), 1e-9), "target − generated")
     for panel, title in zip(axes, ("(a) Target", "(b) Generated", "(c) Residual"), strict=True):
-        panel.set_title(title)
+        panel.set_title(title, y=1)
     return figure
 
 
-def asset_panels(count: int) -> tuple[Figure, list[Axes]]:
-    """Margins are fixed, in inches: measuring every label would double the time to draw."""
-    figure, axes = panels(count, (3.5, 2.9))
+def asset_panels(names: Sequence[str]) -> tuple[Figure, list[Axes]]:
+    """Margins and titles have fixed places: measuring every label would double the time to draw."""
+    figure, axes = panels(len(names), (3.5, 2.9))
+    for panel, name in zip(axes, names, strict=True):
+        panel.set_title(label(name), y=1)
     figure.set_layout_engine(None)
     width, height = figure.get_size_inches()
     top = 1 - 0.75 / height
@@ -58,13 +60,13 @@ def marginal_figure(
     observed: Floats, generated: Floats, assets: Sequence[str], bins: int
 ) -> Figure:
     """Histograms of standardised values, shape (N, rows), on the bins that the TVD uses."""
-    figure, axes = asset_panels(len(assets))
-    for panel, asset, data, model in zip(axes, assets, observed, generated, strict=True):
+    figure, axes = asset_panels(assets)
+    for panel, data, model in zip(axes, observed, generated, strict=True):
         edges = np.histogram_bin_edges(np.concatenate([data, model]), bins)
         heights = [np.histogram(values, edges, density=True)[0] for values in (data, model)]
         panel.stairs(heights[0], edges, fill=True, color=DATA_COLOUR, label="data")
         panel.stairs(heights[1], edges, color=MODEL_COLOUR, linewidth=1.4, label="circuit")
-        panel.set(title=label(asset), xlabel="standard deviations", ylabel="density")
+        panel.set(xlabel="standard deviations", ylabel="density")
     return with_legend(figure)
 
 

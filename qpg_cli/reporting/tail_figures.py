@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from qpg_cli.evaluation.contest import MODEL_NAMES
 from qpg_cli.optics import Floats
-from qpg_cli.reporting.canvas import DATA_COLOUR, MODEL_COLOUR, OTHER_COLOUR, label
+from qpg_cli.reporting.canvas import DATA_COLOUR, MODEL_COLOUR, OTHER_COLOUR
 from qpg_cli.reporting.fit_figures import asset_panels, with_legend
 
 _STYLES: dict[str, dict[str, Any]] = {
@@ -30,11 +30,11 @@ def qq_figure(
     observed: Floats, models: Mapping[str, Floats], names: Sequence[str], unit: str
 ) -> Figure:
     """Each array has one row a panel. Points crowd towards the tails, where models differ."""
-    figure, axes = asset_panels(len(names))
+    figure, axes = asset_panels(names)
     count = observed.shape[1]
     lower = np.geomspace(1, max(1, count / 2), _POINTS_A_SIDE).round().astype(int) - 1
     ranks = np.union1d(lower, count - 1 - lower)
-    for index, (panel, name) in enumerate(zip(axes, names, strict=True)):
+    for index, panel in enumerate(axes):
         data = np.sort(observed[index])[ranks]
         panel.plot(data[[0, -1]], data[[0, -1]], color=DATA_COLOUR, label="perfect fit")
         for model, samples in models.items():
@@ -46,7 +46,7 @@ def qq_figure(
         if margin:
             low, high = panel.get_ylim()
             panel.set_ylim(max(low, data[0] - margin), min(high, data[-1] + margin))
-        panel.set(title=label(name), xlabel=f"data ({unit})", ylabel="model")
+        panel.set(xlabel=f"data ({unit})", ylabel="model")
         panel.locator_params(nbins=5)
     return with_legend(figure)
 
@@ -55,8 +55,8 @@ def log_density_figure(
     observed: Floats, models: Mapping[str, Floats], names: Sequence[str], unit: str
 ) -> Figure:
     """Histograms on the same bins, over the data's range and the bulk of the circuit's."""
-    figure, axes = asset_panels(len(names))
-    for index, (panel, name) in enumerate(zip(axes, names, strict=True)):
+    figure, axes = asset_panels(names)
+    for index, panel in enumerate(axes):
         bulk = np.quantile(models["circuit"][index], (0.001, 0.999))
         edges = np.histogram_bin_edges(np.append(observed[index], bulk), _DENSITY_BINS)
         centres, width = (edges[1:] + edges[:-1]) / 2, edges[1] - edges[0]
@@ -69,7 +69,7 @@ def log_density_figure(
             )
         # One row in a bin is the least that the data can show.
         panel.set_ylim(bottom=-np.log10(30 * observed.shape[1] * width))
-        panel.set(title=label(name), xlabel=unit, ylabel="log₁₀ density")
+        panel.set(xlabel=unit, ylabel="log₁₀ density")
         panel.locator_params(nbins=5)
     return with_legend(figure)
 

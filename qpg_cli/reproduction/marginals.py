@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from qpg_cli.evaluation.marginal_comparison import generated_marginals, marginal_rows
 from qpg_cli.evaluation.marginals import distances, ks_p_values, sorted_columns, standardised
 from qpg_cli.model import Model
 from qpg_cli.optics import Floats
@@ -54,13 +55,12 @@ def _marginals(five: Experiment) -> _Marginals:
     config, dataset = five.config, five.dataset
     returns, _ = dataset.split(0)
     assert returns is not None
-    rows = returns[: int(len(returns) * config.evaluate.marginal_fraction)]
 
     def drawn(model: Model) -> Floats:
-        rng = np.random.default_rng(config.sample.seed)
-        return sorted_columns(model.sample(config.sample.shots, rng, "standard"))
+        return generated_marginals(model, config.sample.shots, config.sample.seed)
 
     model = Model.matching(five.fixed.circuit, dataset.assets, dataset.kind, returns)
+    rows = marginal_rows(model, returns, config.evaluate.marginal_fraction)
     observed, after = sorted_columns(standardised(rows)), drawn(model)
     physical = after * model.raw_deviation[:, None]
     # Appendix C draws from Σ, which is twice the covariance of homodyne outcomes.
@@ -68,7 +68,7 @@ def _marginals(five: Experiment) -> _Marginals:
     samples, scores = dict(zip(_STAGES, stages, strict=True)), {}
     for stage, generated in samples.items():
         found = distances(observed, generated, config.evaluate.bins)
-        p_values = ks_p_values(found.ks, len(rows), config.sample.shots)
+        p_values = ks_p_values(found.ks, len(rows), generated.shape[1])
         scores[stage] = np.array([found.tvd, found.ks, p_values])
     return _Marginals(observed, samples, scores)
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from qpg_cli.optics import Floats
 from qpg_cli.scenarios.event import Event
 
 _BLOCK_VALUES = 2**18
+_FEWEST_FIRST_TRIALS = 30_000
 # A tilted proposal takes as long as this many plain samples of one output.
 _TILTED_COST = 5
 # In standard deviations. Further out or narrower, floating point cannot hold the probability.
@@ -39,7 +41,10 @@ class Proposals:
 
 def plain_proposals(model: Model, event: Event, rng: np.random.Generator, units: str) -> Proposals:
     """The circuit's own samples, of which those in the event are kept."""
-    blocks = model.sample_blocks(2**62, rng, units)
+    # A sampler's own blocks can take seconds, and a common event needs far less.
+    first = max(_FEWEST_FIRST_TRIALS, _BLOCK_VALUES // len(model.assets))
+    later = (model.sample_blocks(shots, rng, units) for shots in (4 * first, 16 * first, 2**62))
+    blocks = chain(model.sample_blocks(first, rng, units), chain.from_iterable(later))
     trials = (Trials(1.0 * (holds := event.holds(rows)), rows[holds]) for rows in blocks)
     return Proposals("rejection", trials, len(model.assets))
 

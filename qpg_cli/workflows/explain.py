@@ -6,7 +6,7 @@ from pathlib import Path
 from qpg_cli import progress
 from qpg_cli.evaluation.correlation import correlation_metrics
 from qpg_cli.explanation.account import Account
-from qpg_cli.reporting.explanation_sections import account_sections
+from qpg_cli.reporting.explanation_sections import explanation_sections
 from qpg_cli.reporting.explanation_tables import correlation_tables
 from qpg_cli.reporting.page import write_report
 from qpg_cli.reporting.text_diagram import circuit_sketch
@@ -24,7 +24,7 @@ def explain(
     model = run.model
     with progress.task("Explaining"):
         account = Account.of(model, run.target)
-        sections = account_sections(account, config)
+        sections = explanation_sections(account, config)
     title = f"{run.config.name} {run.directory.resolve().name}, explained"
     page = write_report(run.directory, title, sections, "explanation.html")
     summary = {

@@ -29,7 +29,7 @@ def test_a_general_optimiser_finds_no_likelier_t():
 
 def test_samples_of_a_t_have_its_scale_and_its_tail():
     fitted = fit_student(factor_returns(2000, 3, tail=5))
-    drawn = fitted.sample(50_000, np.random.default_rng(0))
+    drawn = fitted.location + fitted.deviations(50_000, np.random.default_rng(0))
     radii = fitted.squared_distances(drawn) / 3
     assert stats.kstest(radii, stats.f(3, fitted.degrees).cdf).pvalue > 0.01
 
@@ -49,5 +49,5 @@ def test_rows_without_a_likeliest_t_still_give_proper_baselines(rows):
     assert fit_student(rows).is_by_moments
     for fitted in (fit_normal(rows), fit_student(rows)):
         assert np.isfinite(fitted.log_density(rows + 0.01 * np.arange(rows.shape[1]))).all()
-        drawn = fitted.sample(100_000, np.random.default_rng(0))
+        drawn = fitted.location + fitted.deviations(100_000, np.random.default_rng(0))
         assert np.allclose(drawn.std(axis=0), rows.std(axis=0, ddof=1), 0.05, 0)

@@ -60,7 +60,9 @@ def test_a_baselines_figures_are_those_of_its_samples(fit):
     rows = 8 * ROWS  # wide enough for simple and log returns to differ by a tenth
     model, yardstick = fit(rows), Yardstick.of(rows, True, np.array([0.5, 0.3, 0.2]))
     forecast = elliptical_forecast(model, yardstick, [0], 0)
-    drawn = sample_figures(model.sample(10**6, np.random.default_rng(5)), yardstick)
+    drawn = sample_figures(
+        model.location + model.deviations(10**6, np.random.default_rng(5)), yardstick
+    )
     for name in ("var_95", "es_95", "var_99", "es_99"):
         assert np.allclose(forecast.figures[name], drawn[name], 0.012, 0)
         assert 0 < forecast.errors[name][0] < 0.005 * drawn[name][0]
