@@ -84,9 +84,12 @@ class Likelihood:
         """The rows' total log-likelihood as a function of the rows alone, up to a constant."""
         deviation, table = self._deviation(sources)[0], self._table(sources.settings)[0]
         prior = log_probabilities(sources.ratios, self._levels)
-        return lambda rows: _normalised(self._interpolation(rows * deviation)[0] @ table + prior)[
-            0
-        ].sum()
+
+        def score(rows: Floats) -> float:
+            reader, _ = self._interpolation(rows * deviation)
+            return _normalised(reader @ table + prior)[0].sum()
+
+        return score
 
     def _amplitudes(self, settings: Floats) -> Complexes:
         """Shape (N × levels, terms). Powers of one turn cost far less than an exponential each."""
