@@ -6,7 +6,6 @@ from qpg_cli.config.data import DataConfig
 from qpg_cli.datasets.alignment import aligned
 from qpg_cli.datasets.dataset import Dataset
 from qpg_cli.datasets.plausibility import check_kind, price_notes
-from qpg_cli.datasets.price_cache import yahoo_dataset
 from qpg_cli.datasets.tables.folders import read_panel
 from qpg_cli.datasets.tables.matrices import read_matrix
 from qpg_cli.errors import InputError
@@ -19,6 +18,8 @@ def load_dataset(settings: DataConfig, refresh: bool = False, tries: int | None 
     """
     path = settings.path
     if path is None:
+        from qpg_cli.datasets.price_cache import yahoo_dataset  # late: workers need no pandas
+
         return yahoo_dataset(settings, refresh, tries)
     if not path.exists():
         raise InputError(f"data.path is {path}, and there is no such file or folder.")

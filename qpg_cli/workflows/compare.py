@@ -87,7 +87,9 @@ def _notes(
     runs: list[TrainedRun], metrics: list[dict[str, Any]], differing: list[str]
 ) -> list[str]:
     notes = []
-    if not differing and len(runs) > 1:
+    if len(runs) == 1:
+        notes.append("This is one run; a name means its latest. 'qpg list' shows others to add.")
+    elif not differing:
         notes.append("These runs have the same settings and data.")
     likelihoods = sum(found["log_likelihood"] is not None for found in metrics)
     if likelihoods > 1 and any(key.startswith("data.") for key in differing):

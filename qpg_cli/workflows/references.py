@@ -1,5 +1,6 @@
 """What the CONFIG and RUN arguments refer to."""
 
+import re
 from collections.abc import Sequence
 from operator import attrgetter
 from pathlib import Path
@@ -39,7 +40,8 @@ def open_run(run: RunLike, runs_dir: str | Path, overrides: Sequence[str] = ()) 
         path = path.parent
     if path.is_dir() and _is_run_directory(path):
         return _opened(path)
-    if not path.exists() and (VERSION.fullmatch(path.name) or path.parent.name == CELLS_FOLDER):
+    is_version = re.fullmatch(r"v\d+" if path.parent.name else VERSION, path.name)  # "demo/v1" too
+    if not path.exists() and (is_version or path.parent.name == CELLS_FOLDER):
         if (runs_dir / path).is_dir():
             return _opened(runs_dir / path)
         raise InputError(f"There is no run directory {path}. 'qpg list' shows the runs.")

@@ -15,7 +15,7 @@ from qpg_cli.workflows.list_runs import list_runs
 from qpg_cli.workflows.references import open_run
 from qpg_cli.workflows.sweep import sweep
 from qpg_cli.workflows.train import train
-from tests.support.processes import contents, ended, results, started, until
+from tests.support.processes import MAIN, contents, ended, forked, results, started, until
 
 # Forking after the imports lets the processes meet, and the signals land, in the work itself.
 FORKING = """
@@ -55,12 +55,17 @@ for _ in range(40):
         time.sleep(0.0005)
     time.sleep(random.uniform(0, 0.15) ** 2)
     os.kill(pid, signal.{name})
+    # Python drops a Ctrl-C that lands in a finalizer, and the user then presses it again.
+    signal.signal(signal.SIGALRM, lambda *_: os.kill(pid, signal.{name}))
+    signal.alarm(20)
     os.waitpid(pid, 0)
+    signal.alarm(0)
 """
 # A write past the limit fails part of the way through, as on a full disk.
 SMALL_DISK = """
-import resource
+import resource, sys
 from qpg_cli.cli.app import main
+sys.dont_write_bytecode = True
 resource.setrlimit(resource.RLIMIT_FSIZE, (8000, 8000))
 main()
 """
@@ -71,7 +76,7 @@ def listed():
 
 
 def test_twenty_trainings_at_once_get_twenty_versions(prices):
-    with started("-c", FORKING + RACE, module=None) as process:
+    with forked(FORKING + RACE) as process:
         status, errors = ended(process)
     assert status == 0, errors
     assert [Path(run["run"]).name for run in listed()] == [f"v{n:03d}" for n in range(1, 21)]
@@ -83,7 +88,7 @@ def test_twenty_trainings_at_once_get_twenty_versions(prices):
 def test_after_a_signal_at_any_moment_only_whole_runs_look_complete(prices, name):
     first = Path(train(prices).summary["run"])
     before = contents(first)
-    with started("-c", FORKING + KILLS.format(name=name), module=None) as process:
+    with forked(FORKING + KILLS.format(name=name)) as process:
         status, errors = ended(process)
     assert status == 0, errors
     assert contents(first) == before
@@ -96,7 +101,7 @@ def test_after_a_signal_at_any_moment_only_whole_runs_look_complete(prices, name
 def test_ctrl_c_leaves_no_part_of_a_sample_file(prices):
     run = Path(train(prices).summary["run"])
     Path("out.csv").write_text("mine")
-    with started("sample", run, "-n", 10**9, "--out", "out.csv") as process:
+    with started(MAIN, "sample", run, "-n", 10**9, "--out", "out.csv") as process:
         until(lambda: any(path.stat().st_size for path in Path().glob(".partial-*")))
         os.killpg(process.pid, signal.SIGINT)
         status, errors = ended(process)
@@ -112,7 +117,7 @@ def test_a_full_disk_is_one_message_and_harms_nothing(prices):
     commands = [("train", prices), ("sweep", prices, "--set", grid, "--set", "name=swept")]
     with ExitStack() as stack:
         for command in commands:
-            process = stack.enter_context(started("-Bc", SMALL_DISK, *command, module=None))
+            process = stack.enter_context(forked(SMALL_DISK, *command))
             status, errors = ended(process)
             assert status == 1 and "File too large" in errors and "Traceback" not in errors
     assert [run["status"] for run in listed()] == ["complete", "failed", "failed"]

@@ -116,3 +116,9 @@ def test_compare_refuses_a_damaged_run(qpg, prices):
     sound, damaged = trained(), trained()
     (damaged / "config.yaml").unlink()
     qpg("compare", sound, damaged).refused("damaged", "config.yaml")
+
+
+def test_compare_explains_one_run_and_a_mistyped_version(qpg, prices):
+    trained()
+    assert "This is one run" in qpg("compare", "prices").stderr
+    qpg("compare", "prices/v1", "prices/v001").refused("no run directory", "qpg list")

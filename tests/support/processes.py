@@ -1,23 +1,33 @@
 """Real qpg processes, for tests of signals, locks and workers."""
 
 import hashlib
+import multiprocessing
 import os
 import signal
 import subprocess
 import sys
 import time
 from contextlib import contextmanager, suppress
+from multiprocessing.connection import wait
 from pathlib import Path
 
 PATIENCE_SECONDS = 120
+MAIN = "from qpg_cli.cli.app import main; main()"
+
+_SERVER = multiprocessing.get_context("forkserver")
+_SERVER.set_forkserver_preload(
+    ["pytest", "pandas", "joblib", "distributed", "qpg_cli.cli.app", "qpg_cli.workflows.sweep"]
+)
 
 
 @contextmanager
-def started(*arguments, module="qpg_cli", **options):
-    """A process in a group of its own, as a shell's job is. The group ends with the block."""
+def started(code, *arguments):
+    """A new Python in a group of its own, as a shell's job is. The group ends with the block."""
     process = subprocess.Popen(
-        [sys.executable, *(["-m", module] if module else []), *map(str, arguments)],
-        **{"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options,
+        [sys.executable, "-c", code, *map(str, arguments)],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
         start_new_session=True,
         # A test run in the background has Ctrl-C ignored, and its children would inherit that.
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
@@ -28,6 +38,52 @@ def started(*arguments, module="qpg_cli", **options):
         finally:
             with suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
+
+
+@contextmanager
+def forked(code, *arguments):
+    """As `started`, from a process that has done the slow imports already."""
+    process = _Forked(code, arguments)
+    try:
+        yield process
+    finally:
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.child.kill()  # it may not have its own group yet
+        process.child.join()
+
+
+class _Forked:
+    def __init__(self, code, arguments):
+        self.streams, far_ends = zip(*(_SERVER.Pipe(duplex=False) for _ in range(2)), strict=True)
+        self.child = _SERVER.Process(target=_run, args=(code, arguments, far_ends))
+        self.child.start()
+        self.pid = self.child.pid
+        for end in far_ends:
+            end.close()
+
+    def communicate(self, timeout):
+        read = dict.fromkeys(self.streams, b"")
+        while unclosed := [stream for stream in self.streams if not stream.closed]:
+            ready = wait(unclosed, timeout)
+            assert ready, "It never ended."
+            for stream in ready:
+                read[stream] += (piece := os.read(stream.fileno(), 2**16))
+                if not piece:
+                    stream.close()
+        self.child.join()
+        self.returncode = self.child.exitcode
+        return [text.decode() for text in read.values()]
+
+
+def _run(code, arguments, streams):
+    os.setsid()
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    for number, stream in enumerate(streams, 1):
+        os.dup2(stream.fileno(), number)
+        stream.close()
+    sys.argv = ["-c", *map(str, arguments)]
+    exec(code, {"__name__": "__main__"})
 
 
 def ended(process):

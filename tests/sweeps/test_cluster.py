@@ -4,7 +4,6 @@ import json
 import os
 import signal
 import socket
-import subprocess
 import sys
 from contextlib import ExitStack
 from pathlib import Path
@@ -14,11 +13,17 @@ import pytest
 from qpg_cli.parallel import WorkerLost
 from qpg_cli.sweeps import cluster
 from qpg_cli.workflows.sweep import sweep
-from tests.support.processes import results, started, until
+from tests.support.processes import PATIENCE_SECONDS, forked, results, until
 
 distributed = pytest.importorskip("distributed")
 
 LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
+DASK = """
+import os, runpy
+os.chdir("elsewhere")
+os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+runpy.run_module("distributed.cli.dask_{}", run_name="__main__")
+"""
 SETTINGS = [
     "sweep.grid.circuit.kappa=[0, 0.01, [0, 0]]",
     "sweep.windows={length: 200, step: 15, horizon: 20}",
@@ -30,13 +35,12 @@ def test_a_cluster_gives_the_same_cells_and_survives_its_faults(qpg, prices, mon
         options = ("--scheduler", address, "--runs-dir", runs_dir, "--json")
         return qpg("sweep", "prices.csv", *options, settings=SETTINGS)
 
+    monkeypatch.setattr(cluster, "CONNECT_SECONDS", PATIENCE_SECONDS)
     Path("elsewhere").mkdir()  # from where the relative path prices.csv leads nowhere
     with ExitStack() as stack:
 
         def dask(program, *arguments):
-            quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, "cwd": "elsewhere"}
-            module = f"distributed.cli.dask_{program}"
-            return stack.enter_context(started(*arguments, *LOOPBACK, module=module, **quiet))
+            return stack.enter_context(forked(DASK.format(program), *arguments, *LOOPBACK))
 
         scheduler = dask("scheduler", "--port", 0, "--scheduler-file", "scheduler.json")
         file = Path("elsewhere/scheduler.json")

@@ -13,16 +13,42 @@ from qpg_cli.parallel import mapped
 from qpg_cli.workflows.list_runs import list_runs
 from qpg_cli.workflows.sweep import sweep
 from qpg_cli.workflows.sweep_cell import one_blas_thread
-from tests.support.processes import contents, ended, results, started, until
+from tests.support.processes import (
+    MAIN,
+    PATIENCE_SECONDS,
+    contents,
+    ended,
+    forked,
+    results,
+    started,
+    until,
+)
 
 psutil = pytest.importorskip("psutil")
 
-WINDOWS = "sweep.windows={length: 100, step: 2}"
+WINDOWS = "sweep.windows={length: 100, step: 5}"
 DIRECTORY = Path("runs/prices/v001")
+GO = Path("go")
+# After ten of its 40 cells the sweep waits for the file "go", so it cannot outrun a slow test.
+HELD_BACK = """
+import itertools, os, sys, time, types
+from qpg_cli.workflows import sweep
+
+sys.modules["qpg_cli.reporting.sweep_figure"] = types.SimpleNamespace(sweep_png=lambda *_: b"-")
+write, written = sweep._write_cell, itertools.count()
+
+def held_back(*arguments):
+    if next(written) == 10:
+        while not os.path.exists("go"):
+            time.sleep(0.01)
+    return write(*arguments)
+
+sweep._write_cell = held_back
+"""
 
 
-def sweeping(*options):
-    return started("sweep", "prices.csv", "--set", WINDOWS, "--json", *options)
+def sweeping(*options, start=forked):
+    return start(HELD_BACK + MAIN, "sweep", "prices.csv", "--set", WINDOWS, "--json", *options)
 
 
 def cells():
@@ -57,29 +83,30 @@ def test_results_do_not_depend_on_the_number_of_jobs(prices):
 def test_a_killed_worker_costs_one_cell_until_the_next_run(prices):
     with sweeping("--jobs", 2) as process:
         worker, done = stalled_worker(process), cells()
+        GO.touch()
         until(lambda: cells() > done + 5)
         worker.kill()
         status, errors = ended(process)
-    assert status == 1 and "1 of 100 cells failed" in errors and "killed" in errors
+    assert status == 1 and "1 of 40 cells failed" in errors and "killed" in errors
     assert "Traceback" not in errors
     assert list_runs().summary["runs"][0]["status"] == "failed"
     again = sweep(prices, [WINDOWS]).summary
-    assert (again["trained"], again["reused"], again["failed"]) == (1, 99, 0)
+    assert (again["trained"], again["reused"], again["failed"]) == (1, 39, 0)
 
 
 def test_a_sweep_goes_on_after_ctrl_c_sigterm_and_sigkill(prices):
-    for send, number, jobs in (
-        (os.killpg, signal.SIGINT, 2),  # a terminal signals the workers too
-        (os.kill, signal.SIGTERM, 1),
-        (os.kill, signal.SIGKILL, 2),
+    for send, number, jobs, start in (
+        (os.killpg, signal.SIGINT, 2, started),  # a terminal signals the workers too
+        (os.kill, signal.SIGTERM, 1, forked),
+        (os.kill, signal.SIGKILL, 2, forked),
     ):
         done, kept = cells(), contents(DIRECTORY, "cells/[0-9]*/*")
-        with sweeping("--jobs", jobs) as process:
+        with sweeping("--jobs", jobs, start=start) as process:
             until(lambda done=done: cells() > done)
-            process.send_signal(signal.SIGSTOP)
+            os.kill(process.pid, signal.SIGSTOP)
             assert list_runs().summary["runs"][0]["status"] == "running"
             send(process.pid, number)
-            process.send_signal(signal.SIGCONT)
+            os.kill(process.pid, signal.SIGCONT)
             status, errors = ended(process)  # an orphan would keep the pipes open
         assert status == (-number if number == signal.SIGKILL else 130)
         assert "Traceback" not in errors and "Warning" not in errors
@@ -87,14 +114,16 @@ def test_a_sweep_goes_on_after_ctrl_c_sigterm_and_sigkill(prices):
         assert kept.items() <= contents(DIRECTORY).items()
 
     done = cells()
-    assert sweep(prices, [WINDOWS]).summary["reused"] == done < 100
+    assert sweep(prices, [WINDOWS]).summary["reused"] == done < 40
     assert results(DIRECTORY) == results(sweep(prices, [WINDOWS], "undisturbed").summary["run"])
 
 
 def test_two_sweeps_at_once_share_one_directory_and_train_each_cell_once(prices):
     with sweeping() as first, sweeping() as second:
-        summaries = [json.loads(process.communicate()[0]) for process in (first, second)]
-    assert sorted(summary["trained"] for summary in summaries) == [0, 100]
+        until(lambda: cells() == 10)
+        GO.touch()
+        outputs = [process.communicate(PATIENCE_SECONDS)[0] for process in (first, second)]
+    assert sorted(json.loads(output)["trained"] for output in outputs) == [0, 40]
     assert [(run["run"], run["status"]) for run in list_runs().summary["runs"]] == [
         (str(DIRECTORY), "complete")
     ]
