@@ -18,7 +18,7 @@ _ONE_ASSET, _OPPOSED = 0.7, 0.05
 class Factor:
     """A position inside the circuit, and how far it moves each output, in standard deviations.
 
-    Where factors are uncorrelated, as the sources' are, these `loadings` are correlations.
+    The factors of one layer are uncorrelated, so these `loadings` are correlations.
     The sign is arbitrary, so it is chosen to make the loadings mostly positive.
     """
 
@@ -84,13 +84,17 @@ def sources_of(circuit: Circuit) -> list[Source]:
 
 
 def stretch_factors(circuit: Circuit) -> list[Factor]:
-    """The modes as they leave the stretch. They may be correlated with each other."""
+    """The modes as they leave the stretch. They are correlated, so each one counts only for what
+    it adds to the wider ones.
+    """
     if circuit.stretch is None:
         return []
     turn = mesh_matrix(circuit.stretch.angles, circuit.modes)
     before = turn.T @ circuit.linear_map
-    variances = np.vecdot(before @ circuit.source_covariance(), before)
-    loadings = _standardising(circuit)[:, None] * turn * np.sqrt(variances)
+    covariance = before @ circuit.source_covariance() @ before.T
+    order = np.argsort(-covariance.diagonal(), kind="stable")
+    added = turn[:, order] @ np.linalg.cholesky(covariance[np.ix_(order, order)])
+    loadings = _standardising(circuit)[:, None] * added[:, np.argsort(order)]
     return [Factor.signed(f"stretch({mode})", column) for mode, column in enumerate(loadings.T)]
 
 
@@ -107,20 +111,25 @@ def pattern(factor: Factor, assets: Sequence[str], common: str = "market") -> st
     market: all together
     A, B against Bond
     mostly B
+    >>> pattern(Factor("", np.array([0.38, 0.38, 0.38, 0.95])), "ABCD")
+    'mostly D'
     """
     if factor.share < _NEGLIGIBLE_SHARE:
         return "almost nothing"
     loadings = factor.loadings
     weights = loadings**2 / (loadings @ loadings)
+    mostly = f"mostly {assets[int(weights.argmax())]}"
     if weights.max() > _ONE_ASSET:
-        return f"mostly {assets[int(weights.argmax())]}"
+        return mostly
     rising, falling = (_leaders(weights * (sign * loadings > 0), assets) for sign in (1, -1))
     is_opposed = weights[loadings < 0].sum() > _OPPOSED
     if (loadings > 0.4).mean() > 0.5:
         if is_opposed:
             return f"{common}, against {falling}"
         return f"{common}: {'all' if loadings.min() > 0 else 'most'} together"
-    return f"{rising} against {falling}" if is_opposed else f"{rising} together"
+    if is_opposed:
+        return f"{rising} against {falling}"
+    return mostly if rising in assets else f"{rising} together"
 
 
 def _leaders(weights: Floats, assets: Sequence[str], most: int = 3) -> str:

@@ -102,8 +102,8 @@ def tails_tables(account: Account) -> list[Table]:
         ]
         columns = ("Squeezer", "Share", "Reads as", "Loads on", "Gain, dB")
         caption = (
-            "These make the correlations. Here a loading is how far an asset moves with the "
-            "squeezer's mode, both in standard deviations."
+            "These make the correlations. Their modes are correlated, so each squeezer's share and "
+            "loadings are for what it adds to the wider ones."
         )
         tables.append(Table("Stretch squeezers", columns, rows, caption))
     return tables

@@ -59,7 +59,7 @@ def test_shares_are_the_targets_eigenvalues():
     np.testing.assert_allclose(sorted(shares), np.linalg.eigvalsh(target) / 7)
 
 
-def test_stretch_loadings_are_slopes_on_the_stretched_modes():
+def test_stretch_loadings_are_correlations_with_what_each_mode_adds_to_the_wider_ones():
     circuit = replace(tails_circuit(3, (), kappa=0), phases=np.array([0.3, 1.0, 2.0]))
     halfway = replace(circuit, stretch=replace(circuit.stretch, angles=np.zeros(3)))
     inside = np.random.default_rng(0).multivariate_normal(
@@ -67,8 +67,10 @@ def test_stretch_loadings_are_slopes_on_the_stretched_modes():
     )
     outputs = inside @ (circuit.linear_map @ np.linalg.inv(halfway.linear_map)).T
     loadings = np.abs([factor.loadings for factor in stretch_factors(circuit)])
-    slopes = np.linalg.lstsq(inside / inside.std(0), outputs / outputs.std(0))[0]
-    np.testing.assert_allclose(loadings, np.abs(slopes), rtol=0.02)
+    order = np.argsort(-inside.std(0))
+    added = np.linalg.qr(inside[:, order])[0]
+    found = np.corrcoef(added.T, outputs.T)[:3, 3:]
+    np.testing.assert_allclose(loadings[order], np.abs(found), atol=0.01)
 
 
 def test_photon_numbers_are_piquassos():

@@ -29,7 +29,8 @@ def test_a_reader_sees_the_market_and_stocks_against_bonds(qpg, ansatz):
         {name[0] for name in side.split(", ")} for side in second["pattern"].split(" against ")
     ]
     assert sides in ([{"S"}, {"B"}], [{"B"}, {"S"}])
-    assert sum(source["share"] for source in told["sources"]) == pytest.approx(1)
+    for layer in (told["sources"], factors):
+        assert sum(part["share"] for part in layer) == pytest.approx(1)
     np.testing.assert_allclose(told["layers"][-1]["correlation"], np.corrcoef(returns[1:].T))
     assert second["pattern"] in Path(told["report"]).read_text(encoding="utf-8")
 
