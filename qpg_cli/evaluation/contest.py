@@ -65,11 +65,13 @@ class Contest:
         shapes = shape_figures(training, np.full(len(training), 1 / len(training)))
         shown = spread_by_misfit(shapes["excess_kurtosis"][1:].tolist(), _MOST_SHOWN)
         baselines = {"normal": fit_normal(training), "student_t": fit_student(training)}
-        forecasts = {"circuit": circuit_forecast(model, yardstick, shown, seed)} | {
+        forecasts = {
             name: elliptical_forecast(baseline, yardstick, shown, seed)
             for name, baseline in baselines.items()
         }
-        return cls(model, baselines, yardstick, forecasts, shown, seed)
+        is_normal = _is_same(model, baselines["normal"])
+        own = forecasts["normal"] if is_normal else circuit_forecast(model, yardstick, shown, seed)
+        return cls(model, baselines, yardstick, {"circuit": own} | forecasts, shown, seed)
 
     def score(self, rows: Floats) -> Score:
         densities = {name: model.log_density(rows) for name, model in self.baselines.items()}
@@ -114,6 +116,15 @@ def spread_by_misfit(misfit: Sequence[float], most: int) -> list[int]:
     if len(misfit) <= most:
         return list(range(len(misfit)))
     return np.argsort(misfit)[np.linspace(len(misfit) - 1, 0, most).round().astype(int)].tolist()
+
+
+def _is_same(model: Model, normal: Elliptical) -> bool:
+    """A Gaussian circuit that fits exactly is the normal, and need not be measured again."""
+    if not model.circuit.is_gaussian:
+        return False
+    factor = model.scale[:, None] * np.linalg.cholesky(model.circuit.covariance())
+    gaps = np.column_stack([factor - normal.factor, model.shift - normal.location])
+    return bool((np.abs(gaps) < 1e-9 * normal.widths[:, None]).all())
 
 
 def _exact(log_density: Callable[[Floats], Floats], rows: Floats) -> tuple[Floats, str | None]:

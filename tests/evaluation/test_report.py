@@ -1,6 +1,7 @@
 import json
 from pathlib import Path
 
+from qpg_cli.reporting import canvas
 from tests.support.markets import price_table
 
 HINT = "circuit.ansatz: tails"
@@ -20,7 +21,8 @@ def test_heavy_tails_get_the_hint_everywhere_and_names_stay_text(qpg):
     assert {"qq", "log_density", "qq_held_out", "log_density_held_out", "circuit"} <= plots
 
 
-def test_under_loss_a_tails_report_never_shows_the_lossless_likelihood(qpg):
+def test_under_loss_a_tails_report_never_shows_the_lossless_likelihood(qpg, monkeypatch):
+    monkeypatch.setattr(canvas, "rendered", lambda _: b"")
     price_table(300, ["A", "B"], tail=3).to_csv("heavy.csv")
     lossless = qpg("run", "heavy.csv", "--json", settings=["circuit.ansatz=tails"]).json
     assert lossless["hint"] is None

@@ -15,7 +15,8 @@ FIVE = ["AAPL", "MSFT", "GLD", "TLT", "BTC-USD"]
 
 @pytest.fixture
 def short_protocol(monkeypatch):
-    """The paper's protocol with a cap that stops every run early."""
+    """The paper's protocol with a cap that stops every run early, and no slow drawing."""
+    monkeypatch.setattr(reproduce, "rendered", lambda *_: b"")
     monkeypatch.setattr(
         reproduce,
         "paper_config",
