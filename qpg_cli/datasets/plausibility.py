@@ -77,8 +77,23 @@ def price_notes(dataset: Dataset) -> tuple[str, ...]:
     """Remarks on prices that are more like a fault than a market."""
     if dataset.kind != "prices" or dataset.rows < 2:
         return ()
-    undated = ("With no dates, the first row is taken as the oldest.",)
-    return (undated if dataset.dates is None else ()) + _jumps(dataset) + _standstills(dataset)
+    return _spacing(dataset.dates) + _jumps(dataset) + _standstills(dataset)
+
+
+def _spacing(dates: np.ndarray | None) -> tuple[str, ...]:
+    if dates is None:
+        return ("With no dates, the first row is taken as the oldest.",)
+    if dates.dtype != "datetime64[D]" or len(dates) < _ENOUGH_ROWS:
+        return ()
+    steps = np.diff(dates).astype(int)
+    stretches = np.lib.stride_tricks.sliding_window_view(steps, 5)
+    is_slow = stretches.min(axis=1) > 4 * np.quantile(steps, 0.1)
+    if not (is_slow & (stretches.max(axis=1) <= longest_period(dates) / DAY)).any():
+        return ()
+    return (
+        f"Rows are much further apart after {dates[is_slow.argmax()]} than elsewhere, so the "
+        "returns are of unlike periods: choose one part with data.start or data.end.",
+    )
 
 
 def _standstills(dataset: Dataset) -> tuple[str, ...]:

@@ -38,6 +38,12 @@ def checked_name(name: str) -> str:
             f"The name {name!r} cannot be a run's folder. Use up to 100 letters, digits, spaces, "
             "dots, hyphens and underscores, and start with a letter or digit."
         )
+    try:
+        os.fsencode(name)
+    except UnicodeEncodeError:
+        raise InputError(
+            f"The name {name!a} cannot be a folder in this locale. Change it, or set PYTHONUTF8=1."
+        ) from None
     return name
 
 

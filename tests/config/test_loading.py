@@ -54,3 +54,9 @@ def test_another_methods_settings_are_listed_as_unused(qpg, prices):
     result = qpg("train", prices, settings=["train.seeds=[1]"])
     assert result.status == 0
     assert "Unused by the direct method: train.seeds" in result.stderr
+
+
+def test_a_name_that_the_locale_cannot_spell_is_refused(qpg, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("os.fsencode", lambda name: str(name).encode("ascii"))
+        qpg("train", "smoke", settings=["name=Zoë"]).refused("locale")

@@ -130,3 +130,23 @@ def test_times_that_need_not_be_midnights_keep_their_day_with_a_note(days, hour)
     dataset = read("table.csv")
     assert_holds(dataset, saved.tz_localize(None).pipe(lambda t: t.set_axis(t.index.normalize())))
     assert "keep their day" in dataset.reading.notes[0]
+
+
+def test_intraday_files_are_lined_up_by_their_zones_or_refused():
+    table = PRICES[["A", "B"]].set_axis(pd.date_range("2024-03-05", periods=300, freq="h"))
+
+    def folder(spelling):
+        for asset, zone, ending in (("A", "America/New_York", " %Z"), ("B", "CET", spelling)):
+            series = in_utc(table[asset], "UTC").tz_convert(zone)
+            series.to_csv(f"{asset}.csv", date_format=f"%Y-%m-%d %H:%M{ending}")
+        return "."
+
+    assert_holds(read(folder(" %Z")), table)
+    assert "B.csv do not" in refusal(folder(""))
+    assert "B.csv do not" in refusal(folder(" IST"))
+
+
+@pytest.mark.parametrize("weekly", [100, 260])
+def test_weekly_rows_among_daily_ones_are_pointed_out(weekly):
+    pd.concat([PRICES[:weekly:5], PRICES[weekly:]]).to_csv("table.csv")
+    assert "unlike periods" in read("table.csv").reading.notes[0]

@@ -16,6 +16,12 @@ from qpg_cli.errors import InputError
 
 _TIME = re.compile(r"(\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))?\s?([ap]m)?", re.IGNORECASE)
 _OFFSET = re.compile(r"([+-])(\d\d):?(\d\d)?")
+# Hours ahead of UTC. CST, IST and AST each name several zones, so they count as no offset.
+_ZONES = {
+    **{"": 0, "Z": 0, "UTC": 0, "GMT": 0, "BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3},
+    **{"EST": -5, "EDT": -4, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7},
+    **{"HKT": 8, "SGT": 8, "JST": 9, "KST": 9, "AEST": 10, "AEDT": 11},
+}
 _EPOCH = date(1970, 1, 1).toordinal()
 _NO_DATE = np.iinfo(np.int64).min
 
@@ -42,9 +48,10 @@ def written_stamps(text: pa.Array, grid: Grid, column: int, name: str, order: st
     if not order:
         _check_not_half_converted(found, local, place)
     local = local + np.array([_time(time) for time in times], "timedelta64[us]")[time_of]
-    if not any(zones):
+    offsets = [_offset(zone) for zone in zones]
+    if not any(zones) or None in offsets:
         return Stamps(local)
-    return Stamps(local, np.array([_offset(zone) for zone in zones], "timedelta64[m]")[zone_of])
+    return Stamps(local, np.array(offsets, "timedelta64[m]")[zone_of])
 
 
 def numbered_stamps(numbers: np.ndarray, is_named: bool, is_years: bool) -> Stamps | None:
@@ -143,6 +150,7 @@ def _time(text: str) -> int:
     return round((3600 * hour + 60 * int(match[2]) + float(match[3] or 0)) * 1e6)
 
 
-def _offset(zone: str) -> int:
-    match = _OFFSET.search(zone)
-    return int(f"{match[1]}1") * (60 * int(match[2]) + int(match[3] or 0)) if match else 0
+def _offset(zone: str) -> int | None:
+    if match := _OFFSET.search(zone):
+        return int(f"{match[1]}1") * (60 * int(match[2]) + int(match[3] or 0))
+    return 60 * _ZONES[zone] if zone in _ZONES else None

@@ -32,7 +32,7 @@ def read_panel(path: Path, settings: DataConfig) -> Panel:
         if asset not in found:
             hint = did_you_mean(asset, available) or f" It has {listing(available)}."
             raise InputError(f"{path.name} has no asset {asset!r}, which data.assets names.{hint}")
-    read = [(table.source, panel) for table in tables if (panel := read_series(table, settings))]
+    read = [(table, panel) for table in tables if (panel := read_series(table, settings))]
     panel = read[0][1] if len(read) == 1 else _joined(read)
     if settings.assets and panel.assets != settings.assets:
         order = [panel.assets.index(asset) for asset in settings.assets]
@@ -76,15 +76,22 @@ def _takes_file_name(
     return (is_by_name and asset not in named) or (counts[asset] > 1 and not offered[0].field)
 
 
-def _joined(read: list[tuple[str, Panel]]) -> Panel:
-    is_daily = {}
-    for source, panel in read:
-        if panel.dates is None:
+def _joined(read: list[tuple[Table, Panel]]) -> Panel:
+    is_daily, has_offsets = {}, {}
+    for table, panel in read:
+        source, stamps = table.source, table.timeline.stamps
+        if panel.dates is None or stamps is None:
             raise InputError(f"{source} has no dates to line it up with the other files. Add them.")
         is_daily[panel.dates.dtype == "datetime64[D]"] = source
+        has_offsets[stamps.offsets is not None] = source
     if len(is_daily) > 1:
         raise InputError(
             f"{is_daily[False]} has several prices a day, and {is_daily[True]} has one. Use one "
             "kind of file."
+        )
+    if False in is_daily and len(has_offsets) > 1:
+        raise InputError(
+            f"The times in {has_offsets[True]} have a known time zone, and those in "
+            f"{has_offsets[False]} do not, so they cannot be lined up. Add offsets such as -05:00."
         )
     return joined([panel for _, panel in read])
