@@ -1,15 +1,22 @@
 """Users' files as text."""
 
-import charset_normalizer
+import logging
+
+from bs4 import UnicodeDammit
 
 from qpg_cli.errors import InputError
 
-# What editors and spreadsheets save. Left open, the choice goes wrong on text with few letters.
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+# Its warning about damaged text would only repeat our message.
+logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())
 
 
 def decoded(content: bytes, source: str) -> str:
-    match = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=100).best()
-    if match is None or "\0" in str(match):
+    """By its byte-order mark, else as UTF-8, else as Windows-1252: what spreadsheets save.
+
+    >>> decoded("é\\x1b".encode(), "a"), decoded("é".encode("cp1252"), "b")
+    ('é\\x1b', 'é')
+    """
+    text = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).unicode_markup
+    if text is None or "\0" in text:
         raise InputError(f"{source} is not text, or it is damaged. Save it as UTF-8 text.")
-    return str(match)
+    return text
