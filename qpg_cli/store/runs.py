@@ -121,9 +121,13 @@ def recording(directory: Path, record: dict[str, Any]) -> Iterator[None]:
         write_json(path, record | {"status": status, "files": file_sizes(directory)}, durable=True)
         flush(directory.parent)
     except BaseException as error:
-        status = "interrupted" if isinstance(error, KeyboardInterrupt) else "failed"
+        # A Ctrl-C that lands inside pydantic or a thread's lock comes out as their own error.
+        causes = (error, error.__cause__, error.__context__)
+        is_interrupt = any(isinstance(cause, KeyboardInterrupt) for cause in causes)
         with suppress(OSError):
-            write_json(path, record | {"status": status})
+            write_json(path, record | {"status": "interrupted" if is_interrupt else "failed"})
+        if is_interrupt:
+            raise KeyboardInterrupt from None
         raise
 
 

@@ -98,6 +98,15 @@ def test_after_a_signal_at_any_moment_only_whole_runs_look_complete(prices, name
     assert open_run(prices, "runs").directory == complete[-1]
 
 
+def test_a_ctrl_c_that_a_library_wraps_is_still_an_interruption(qpg, prices, monkeypatch):
+    def wrapping(*_):
+        raise ValueError from KeyboardInterrupt()
+
+    monkeypatch.setattr("qpg_cli.workflows.train.write_trained", wrapping)
+    assert qpg("train", prices).status == 130
+    assert listed()[0]["status"] == "interrupted"
+
+
 def test_ctrl_c_leaves_no_part_of_a_sample_file(prices):
     run = Path(train(prices).summary["run"])
     Path("out.csv").write_text("mine")

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from qpg_cli.store.runs import new_run
+from qpg_cli.workflows.list_runs import list_runs
 from qpg_cli.workflows.train import train
 from tests.support.markets import price_table
 
@@ -122,3 +123,11 @@ def test_compare_explains_one_run_and_a_mistyped_version(qpg, prices):
     trained()
     assert "This is one run" in qpg("compare", "prices").stderr
     qpg("compare", "prices/v1", "prices/v001").refused("no run directory", "qpg list")
+
+
+def test_a_narrow_terminal_gets_fewer_columns(prices):
+    trained()
+    (narrow,), (wide,) = (list_runs(width=width).tables for width in (80, 200))
+    assert narrow.columns == ["Run", "Command", "Status", "MSE_full", "Squeezing (dB)", "Note"]
+    assert narrow.rows[0][2] == "complete" and "--json" in narrow.caption
+    assert wide.columns == list_runs().tables[0].columns and not wide.caption

@@ -1,3 +1,5 @@
+import shutil
+import sys
 from typing import Annotated
 
 import typer
@@ -18,4 +20,5 @@ def command(
     """Show the runs, with their status and headline metrics."""
     from qpg_cli.workflows.list_runs import list_runs
 
-    perform(lambda: list_runs(within, runs_dir), as_json, most_rows=None)
+    width = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
+    perform(lambda: list_runs(within, runs_dir, width), as_json, most_rows=None)
