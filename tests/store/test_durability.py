@@ -19,10 +19,14 @@ from tests.support.processes import MAIN, contents, ended, forked, results, star
 
 # Forking after the imports lets the processes meet, and the signals land, in the work itself.
 FORKING = """
-import os, random, signal, sys, time
+import gc, os, random, signal, sys, time
+from qpg_cli.workflows import train as training
 from qpg_cli.workflows.train import train
 
+dataset = training.load_dataset(training.as_config("prices.csv").data)
+training.load_dataset = lambda _: dataset
 train("prices.csv", runs_dir="warm-up")
+gc.freeze()
 
 def child(work):
     if pid := os.fork():

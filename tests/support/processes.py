@@ -1,5 +1,6 @@
 """Real qpg processes, for tests of signals, locks and workers."""
 
+import gc
 import hashlib
 import multiprocessing
 import os
@@ -77,6 +78,7 @@ class _Forked:
 
 
 def _run(code, arguments, streams):
+    gc.freeze()  # or collecting would copy the whole of the server's memory
     os.setsid()
     signal.signal(signal.SIGINT, signal.default_int_handler)
     for number, stream in enumerate(streams, 1):
