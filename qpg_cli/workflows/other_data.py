@@ -18,6 +18,8 @@ from qpg_cli.store.trained import TrainedRun
 _KIND_FAMILIES = {"prices": "returns", "returns": "returns", "values": "values"}
 # Daily rows against weekly ones are 7 times apart, and monthly against quarterly 3.
 _MOST_PERIOD_RATIO = 2.5
+# Per cent against fractions is 100 times, and a crisis against a calm year under 10.
+_MOST_SIZE_RATIO, _FEWEST_ROWS_TO_JUDGE = 40, 20
 
 
 def read_other(run: TrainedRun, path: Path, overrides: Sequence[str]) -> Dataset:
@@ -34,6 +36,7 @@ def read_other(run: TrainedRun, path: Path, overrides: Sequence[str]) -> Dataset
     _check_restated(run.config.data, settings, path)
     dataset = _by_field(settings, run.record["data"]["field"])
     _check_period(run.dataset, dataset)
+    _check_size(run.dataset, dataset)
     return dataset
 
 
@@ -78,6 +81,21 @@ def _check_period(own: Dataset, other: Dataset) -> None:
                 "in the run, so their returns cannot be compared. Score rows that are as far "
                 "apart as the run's."
             )
+
+
+def _check_size(own: Dataset, other: Dataset) -> None:
+    """By a quantile, so that a few outliers, however far, are still scored."""
+    ours, theirs = own.observations, other.observations
+    if ours is None or theirs is None or len(theirs) < _FEWEST_ROWS_TO_JUDGE:
+        return
+    sizes = [np.quantile(np.abs(rows - ours.mean(axis=0)), 0.9, axis=0) for rows in (theirs, ours)]
+    ratio = np.median(sizes[0] / np.maximum(sizes[1], ours.std(axis=0)))
+    if ratio > _MOST_SIZE_RATIO:
+        raise InputError(
+            f"The observations of {other.reading.source} are typically {ratio:.3g} times as large "
+            "as the run's, so their units must differ. Convert them, or describe the file with "
+            "--set data.kind and data.percent."
+        )
 
 
 def _settings(run: TrainedRun, path: Path, overrides: Sequence[str]) -> DataConfig:

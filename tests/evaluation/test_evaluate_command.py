@@ -96,6 +96,17 @@ def test_other_data_can_be_returns_and_must_hold_every_asset(qpg, prices):
     assert qpg("evaluate", prices, "--on", "none.csv").refused("--on", "none.csv")
 
 
+def test_other_data_in_larger_units_is_refused_but_one_outlier_is_scored(qpg):
+    values = price_table().pct_change().dropna()
+    values.to_csv("values.csv")
+    run = qpg("train", "values.csv", "--json", settings=["data.kind=values"]).json["run"]
+    (values * 100).to_csv("percent.csv")
+    assert qpg("evaluate", run, "--on", "percent.csv").refused("percent.csv", "units")
+    values.iloc[7] *= 1e5
+    values.to_csv("outlier.csv")
+    assert read_other(TrainedRun.open(Path(run)), Path("outlier.csv"), []).rows == len(values)
+
+
 def test_other_data_is_read_by_the_field_that_the_run_used(qpg):
     fields = price_table(assets=["Open", "High", "Low", "Close", "Adj Close"])
     fields.to_csv("X.csv")
