@@ -29,6 +29,10 @@ def perform(work: Callable[[], Outcome], as_json: bool, most_rows: int | None = 
         if as_json:
             print(json.dumps({"error": str(failure)}))
         raise typer.Exit(failure.exit_status) from None
+    except Exception as error:
+        if isinstance(error.__cause__, KeyboardInterrupt):  # as pydantic passes on a Ctrl-C
+            raise error.__cause__ from None
+        raise
     if as_json:
         print(json.dumps(outcome.summary, allow_nan=False))
     else:

@@ -1,5 +1,6 @@
 """Tables on standard output."""
 
+import shutil
 import sys
 
 from qpg_cli.reporting.content import Table, cell_text, one_line
@@ -16,10 +17,17 @@ def print_table(table: Table, most_rows: int | None) -> None:
     footer = [f"… and {hidden:,} more; --json has all."] if hidden else []
     if table.caption:
         footer.append(one_line(table.caption))
-    fits_rich = sys.stdout.isatty() and len(rows) <= _MOST_RICH_ROWS
+    fits_rich = sys.stdout.isatty() and len(rows) <= _MOST_RICH_ROWS and _can_wrap([header, *rows])
     show = _print_rich if fits_rich else _print_plain
     show(one_line(table.title), header, rows, table.numeric_columns, footer)
     print()
+
+
+def _can_wrap(lines: list[list[str]]) -> bool:
+    """Whether the terminal holds the table without breaking a word or a number."""
+    columns = zip(*filter(None, lines), strict=True)
+    words = (max(map(len, " ".join(column).split()), default=0) for column in columns)
+    return sum(width + 3 for width in words) <= shutil.get_terminal_size().columns
 
 
 def _print_plain(

@@ -13,7 +13,7 @@ import pytest
 from qpg_cli.parallel import WorkerLost
 from qpg_cli.sweeps import cluster
 from qpg_cli.workflows.sweep import sweep
-from tests.support.processes import PATIENCE_SECONDS, forked, results, until
+from tests.support.processes import forked, results, until
 
 distributed = pytest.importorskip("distributed")
 
@@ -35,7 +35,8 @@ def test_a_cluster_gives_the_same_cells_and_survives_its_faults(qpg, prices, mon
         options = ("--scheduler", address, "--runs-dir", runs_dir, "--json")
         return qpg("sweep", "prices.csv", *options, settings=SETTINGS)
 
-    monkeypatch.setattr(cluster, "CONNECT_SECONDS", PATIENCE_SECONDS)
+    # Long enough for a busy machine. Dask may also wait this long for a scheduler that has died.
+    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 12)
     Path("elsewhere").mkdir()  # from where the relative path prices.csv leads nowhere
     with ExitStack() as stack:
 
