@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 
@@ -35,6 +36,8 @@ class Stamps:
 
 
 def written_stamps(text: pa.Array, grid: Grid, column: int, name: str, order: str | None) -> Stamps:
+    with suppress(pa.ArrowInvalid):  # the quick way, for a column of nothing but YYYY-MM-DD
+        return Stamps(text.cast(pa.date32()).to_numpy(False).astype("datetime64[us]"))
     parts = pc.extract_regex(text, "(?s)" + DAY_AND_TIME)
     (days, day_of), (times, time_of), (zones, zone_of) = (
         _distinct(pc.struct_field(parts, part)) for part in ("day", "time", "zone")

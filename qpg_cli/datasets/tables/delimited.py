@@ -25,15 +25,17 @@ _PLAIN = re.compile(r"(-?\d+(\.\d+)?([eE][-+]?\d+)?)?")
 _PROVES_POINT = re.compile(r"\.(?!\d{3}$)")
 _NULLS = sorted({*MISSING, *map(str.upper, MISSING)})
 _LABELS = DATE_WORDS | set(TICKER_WORDS)
-_BLOCK_BYTES = 2**21
+_BLOCK_BYTES = 2**23
 
 
 def read_delimited(content: bytes, source: str, decimal: str | None) -> Grid:
     text = decoded(content, source).rstrip("\x1a")
     separator = _separator(text, decimal)
     text = _with_header_uncommented(text, separator)
+    is_unchanged = text.isascii() and len(text) == len(content)  # then a large copy is saved
+    utf8 = content if is_unchanged else text.encode()
     try:
-        grid = _read_rectangle(text, separator, source, decimal) or grid_from_rows(
+        grid = _read_rectangle(text, utf8, separator, source, decimal) or grid_from_rows(
             _closed_records(text, separator, source), source, is_delimited=True
         )
     except csv.Error as error:
@@ -96,14 +98,17 @@ def _separator(text: str, decimal: str | None) -> str:
     return " " if share(" ") > 0.5 else ";" if decimal == "comma" else ","
 
 
-def _read_rectangle(text: str, separator: str, source: str, decimal: str | None) -> Grid | None:
+def _read_rectangle(
+    text: str, utf8: bytes, separator: str, source: str, decimal: str | None
+) -> Grid | None:
     """The quick way, for rows of one length whose plain numbers stay plain; otherwise None."""
     sample = list(islice(filled_rows(_records(_lines(text), separator)), SAMPLE_ROWS))
     rows = [row for _, row in sample]
     start = first_data_row(rows, source)
     width = len(rows[start])
     is_ragged = any(len(row) != width for row in rows[max(start - 1, 0) :])
-    if is_ragged or separator == " " or decimal == "comma" or f'{separator} "' in text:
+    has_spaced_quote = '"' in text and f'{separator} "' in text  # one character is found far sooner
+    if is_ragged or separator == " " or decimal == "comma" or has_spaced_quote:
         return None
     head = [(row + [""] * width)[:width] for row in rows[:start]]
     probes = rows[start :: max(1, (len(rows) - start) // 4)]
@@ -113,7 +118,8 @@ def _read_rectangle(text: str, separator: str, source: str, decimal: str | None)
     }
     first = sample[start][0]
     try:
-        table = _arrow_table(text, separator, first - 1, types)
+        body = pa.py_buffer(utf8)[_bytes_above(text, separator, first - 1) :]
+        table = _arrow_table(body, separator, types)
     except pa.ArrowInvalid:
         return None
     check_cells(table.num_rows * width, source)
@@ -135,19 +141,22 @@ def _column_type(
     return pa.string()
 
 
-def _arrow_table(text: str, separator: str, skip: int, types: dict[str, pa.DataType]) -> pa.Table:
+def _bytes_above(text: str, separator: str, records: int) -> int:
     above: list[str] = []
 
     def noted(line: str) -> str:
         above.append(line)
         return line
 
-    list(islice(_records(map(noted, _lines(text)), separator), skip))
-    body = pa.py_buffer(text.encode())[len("".join(above).encode()) :]
+    list(islice(_records(map(noted, _lines(text)), separator), records))
+    return len("".join(above).encode())
+
+
+def _arrow_table(body: pa.Buffer, separator: str, types: dict[str, pa.DataType]) -> pa.Table:
     return pyarrow.csv.read_csv(
         pa.BufferReader(body),
         pyarrow.csv.ReadOptions(
-            column_names=list(types), use_threads=False, block_size=_BLOCK_BYTES
+            column_names=list(types), block_size=_BLOCK_BYTES, use_threads=len(body) > _BLOCK_BYTES
         ),
         pyarrow.csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
         pyarrow.csv.ConvertOptions(column_types=types, null_values=_NULLS),

@@ -81,7 +81,8 @@ def read_numbers(
     for index, column in enumerate(columns):
         if not grid.is_text(column):
             values[index] = grid.columns[column].to_numpy(zero_copy_only=False)
-            values[index] /= 100 if settings.percent else 1
+            if settings.percent:
+                values[index] /= 100
     if written:
         values[written] = _parsed(grid, [columns[index] for index in written], names, settings)
     return values.T
