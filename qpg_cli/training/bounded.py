@@ -27,7 +27,7 @@ _ROUNDING_MSE = 1e-26
 
 def default_steps(modes: int) -> int:
     """A step costs O(N³), so wide circuits get fewer."""
-    return int(np.clip(1e10 / modes**3, _STEPS_PER_ROUND, 2000))
+    return int(np.clip(1e10 / modes**3, 20, 2000))
 
 
 def best_design(problem: Problem, spectrum: Spectrum, steps: int) -> tuple[Design, list[float]]:
