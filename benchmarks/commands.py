@@ -3,14 +3,13 @@
 import json
 import sys
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from benchmarks import inputs
-from benchmarks.timing import QPG, Comparison, best_time, best_times, process
+from benchmarks.timing import QPG, Comparison, process
 
 WINDOWS = 500
 SEPARATE_CALLS = 20
@@ -37,15 +36,14 @@ def comparisons() -> Iterator[Comparison]:
 
 
 def _against_import(work: str, arguments: list, modules: str, target: float) -> Comparison:
-    ours, theirs = best_times(
-        partial(process, QPG, *arguments),
-        partial(process, sys.executable, "-c", f"import {modules}"),
-    )
+    commands = [QPG, *arguments], [sys.executable, "-c", f"import {modules}"]
+    rounds = [[process(*command)[0] for command in commands] for _ in range(5)]
+    ours, theirs = np.min(rounds, axis=0)
     return Comparison(work, f"`import {modules}`", ours, theirs, target)
 
 
 def _sample_to_csv(path: Path) -> Comparison:
-    ours = best_time(partial(process, QPG, "sample", path, "-n", 10**6, "--out", "ours.csv"), 3)
+    ours = process(QPG, "sample", path, "-n", 10**6, "--out", "ours.csv")[0]
     theirs = process(sys.executable, "-c", PANDAS_SCRIPT, path)[0]
     a, b = (pd.read_csv(file, engine="pyarrow") for file in ("ours.csv", "theirs.csv"))
     assert a.shape == b.shape

@@ -1,15 +1,20 @@
 """Clocks, and the rows that the benchmarks print."""
 
-import os
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 QPG = str(Path(sys.executable).with_name("qpg"))
+# A child's peak memory starts from its parent's, so a small process does the launching.
+_LAUNCHER = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 @dataclass(frozen=True)
@@ -60,16 +65,12 @@ def best_times(*works: Callable[[], object], repeats: int = 5) -> list[float]:
 
 def process(*command: object) -> tuple[float, float]:
     """The seconds and peak megabytes of a whole process, which must succeed."""
-    with tempfile.TemporaryFile() as errors:
-        started = time.perf_counter()
-        child = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=errors)
-        _, status, usage = os.wait4(child.pid, 0)
-        seconds = time.perf_counter() - started
-        child.returncode = os.waitstatus_to_exitcode(status)
-        if child.returncode:
-            errors.seek(0)
-            raise RuntimeError(f"{command} failed: {errors.read().decode()}")
-    return seconds, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+    launch = [sys.executable, "-S", "-c", _LAUNCHER, *map(str, command)]
+    result = subprocess.run(launch, capture_output=True, text=True)
+    if result.returncode:
+        raise RuntimeError(f"{command} failed: {result.stderr}")
+    seconds, peak = map(float, result.stdout.split())
+    return seconds, peak / (1e6 if sys.platform == "darwin" else 1e3)
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
