@@ -13,6 +13,7 @@ _BLOCK_VALUES = 2**21
 # Tables past this budget are rebuilt for each block, and blocks grow so that this pays.
 _TABLE_BYTES = 2**28
 _LARGE_BLOCK_VALUES = 2**24
+_MOST_BLOCK_ROWS = 2**19
 
 
 class Sampler:
@@ -51,7 +52,7 @@ class Sampler:
 
     @property
     def _block_rows(self) -> int:
-        return self._block_values // self._circuit.modes
+        return min(self._block_values // self._circuit.modes, _MOST_BLOCK_ROWS)
 
     def _fill(self, out: Floats, rng: np.random.Generator) -> None:
         if self._circuit.is_gaussian:
