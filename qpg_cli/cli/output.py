@@ -4,6 +4,7 @@ import io
 import json
 import sys
 from collections.abc import Callable
+from contextlib import closing
 
 import typer
 
@@ -21,7 +22,7 @@ _BAD_PATHS = (FileNotFoundError, FileExistsError, NotADirectoryError, IsADirecto
 def perform(work: Callable[[], Outcome], as_json: bool, most_rows: int | None = 26) -> None:
     """Do a command's work with progress shown, print its outcome, and set the exit status."""
     try:
-        with progress.shown_by(ProgressDisplay().task):
+        with closing(ProgressDisplay()) as display, progress.shown_by(display.task):
             outcome = work()
     except (QpgError, OSError, MemoryError) as error:
         failure = _explained(error)

@@ -34,23 +34,30 @@ class ProgressDisplay:
 
     def __init__(self) -> None:
         self._tasks: list[_Task] = []
+        self._finished = threading.Event()
+        self._watcher: threading.Thread | None = None
 
     @contextmanager
     def task(self, description: str, total: float | None) -> Iterator[Advance]:
-        task, finished = _Task(description, total), threading.Event()
-        watcher = None
+        task = _Task(description, total)
         if not self._tasks:
+            self._finished = threading.Event()
             show = self._draw if sys.stderr.isatty() else self._log
-            watcher = threading.Thread(target=show, args=(finished,), daemon=True)
-            watcher.start()
+            self._watcher = threading.Thread(target=show, args=(self._finished,), daemon=True)
+            self._watcher.start()
         self._tasks.append(task)
         try:
             yield task.advance
         finally:
             self._tasks.remove(task)
-            finished.set()
-            if watcher:
-                watcher.join()
+            if not self._tasks:
+                self.close()
+
+    def close(self) -> None:
+        """Stop showing. An error can leave a task open, inside a generator that it interrupted."""
+        self._finished.set()
+        if self._watcher and self._watcher is not threading.current_thread():
+            self._watcher.join()
 
     def _log(self, finished: threading.Event) -> None:
         while not finished.wait(_LOG_SECONDS):
