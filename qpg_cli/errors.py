@@ -16,6 +16,12 @@ class InputError(QpgError):
     exit_status = 2
 
 
+def is_interrupt(error: BaseException) -> bool:
+    """A Ctrl-C that lands inside pydantic or a thread's lock comes out as their own error."""
+    causes = (error, error.__cause__, error.__context__)
+    return any(isinstance(cause, KeyboardInterrupt) for cause in causes)
+
+
 def did_you_mean(word: str, choices: Iterable[str]) -> str:
     """A sentence that suggests the nearest choice, or nothing when none is near.
 

@@ -11,7 +11,7 @@ import typer
 from qpg_cli import progress
 from qpg_cli.cli.progress_display import ProgressDisplay
 from qpg_cli.cli.tables import print_table
-from qpg_cli.errors import InputError, QpgError
+from qpg_cli.errors import InputError, QpgError, is_interrupt
 from qpg_cli.reporting.content import one_line
 from qpg_cli.workflows.outcome import Outcome
 
@@ -31,8 +31,8 @@ def perform(work: Callable[[], Outcome], as_json: bool, most_rows: int | None = 
             print(json.dumps({"error": str(failure)}))
         raise typer.Exit(failure.exit_status) from None
     except Exception as error:
-        if isinstance(error.__cause__, KeyboardInterrupt):  # as pydantic passes on a Ctrl-C
-            raise error.__cause__ from None
+        if is_interrupt(error):
+            raise KeyboardInterrupt from None
         raise
     if as_json:
         print(json.dumps(outcome.summary, allow_nan=False))

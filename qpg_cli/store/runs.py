@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from qpg_cli import __version__
-from qpg_cli.errors import InputError
+from qpg_cli.errors import InputError, is_interrupt
 from qpg_cli.store.files import flush, flush_tree, write_json
 from qpg_cli.store.locks import held
 
@@ -121,12 +121,10 @@ def recording(directory: Path, record: dict[str, Any]) -> Iterator[None]:
         write_json(path, record | {"status": status, "files": file_sizes(directory)}, durable=True)
         flush(directory.parent)
     except BaseException as error:
-        # A Ctrl-C that lands inside pydantic or a thread's lock comes out as their own error.
-        causes = (error, error.__cause__, error.__context__)
-        is_interrupt = any(isinstance(cause, KeyboardInterrupt) for cause in causes)
+        status = "interrupted" if is_interrupt(error) else "failed"
         with suppress(OSError):
-            write_json(path, record | {"status": "interrupted" if is_interrupt else "failed"})
-        if is_interrupt:
+            write_json(path, record | {"status": status})
+        if status == "interrupted":
             raise KeyboardInterrupt from None
         raise
 

@@ -18,8 +18,8 @@ def solve(problem: Problem) -> Fit:
     >>> fit.status, fit.circuit.squeezing.round(2)
     ('exact', array([0.97]))
     """
-    lowest, highest = problem.angle_bounds
-    if problem.modes > 1 and highest - lowest < np.pi:
+    if not problem.allows_every_mesh:
+        lowest, highest = problem.angle_bounds
         raise InputError(
             f"circuit.bounds.beamsplitter is [{lowest}, {highest}], but the direct solver needs a "
             f"range of at least π ({np.pi}). Widen it, or set train.method: lbfgs."

@@ -71,7 +71,7 @@ def run_restart(
         start = perturbed(objective, start, seed)
     # The informed mesh starts with its angles on their bounds, where they would stick. A range of
     # π holds every mesh, so there they move freely and are folded back at the end.
-    free_angles = settings.init.kind == "informed" and bool(np.ptp(problem.angle_bounds) >= np.pi)
+    free_angles = settings.init.kind == "informed" and problem.allows_every_mesh
     bounds = objective.bounds(free_angles)
     best_vector, best_value = np.clip(start, *bounds.T), np.inf
     trace: list[tuple[float, float]] = []

@@ -11,6 +11,7 @@ from qpg_cli.optics.circuit import Circuit
 from qpg_cli.optics.sources import Layout
 
 EXACT_RESIDUAL = 1e-9
+SINGULAR_EIGENVALUE = 1e-10
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +32,12 @@ class Problem:
     @cached_property
     def layout(self) -> Layout:
         return Layout.of(self.ansatz, self.modes)
+
+    @property
+    def allows_every_mesh(self) -> bool:
+        """Angles within any range of π can make every mesh."""
+        lowest, highest = self.angle_bounds
+        return self.modes == 1 or highest - lowest >= np.pi
 
     def circuit(self, squeezing: Floats, phases: Floats, angles: Floats) -> Circuit:
         return Circuit(self.ansatz, squeezing, phases, self.kappa, angles, self.transmission)

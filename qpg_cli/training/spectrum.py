@@ -13,11 +13,10 @@ from qpg_cli.optics import Floats
 from qpg_cli.optics.circuit import Circuit
 from qpg_cli.optics.mesh import decompose
 from qpg_cli.optics.sources import Layout, exact_response
-from qpg_cli.training.problem import Problem
+from qpg_cli.training.problem import SINGULAR_EIGENVALUE, Problem
 
 # A target that needs more is singular to working precision.
 _SEARCHED_SQUEEZING = 7.0
-_SINGULAR_EIGENVALUE = 1e-10
 _KERR_GRID_POINTS = 4096
 
 
@@ -63,7 +62,7 @@ class Spectrum:
         self._noise = (1 - problem.transmission) / problem.transmission
         self.is_uniform = bool(np.ptp(self._noise) == 0)
         self._values, self._vectors = np.linalg.eigh(problem.target)
-        self.is_singular = bool(self._values[0] < _SINGULAR_EIGENVALUE)
+        self.is_singular = bool(self._values[0] < SINGULAR_EIGENVALUE)
         self._response = exact_response(self._layout, problem.kappa)
         self._kerr_angles = self._layout.kerr_angles(problem.kappa)
         self._rank = self._rank_of_each_mode()

@@ -9,7 +9,7 @@ from qpg_cli.model import Model
 from qpg_cli.optics import DB_PER_UNIT_SQUEEZING, Floats
 from qpg_cli.optics.circuit import Ancilla, Circuit, Stretch
 from qpg_cli.optics.mesh import decompose
-from qpg_cli.training.problem import Fit, Problem, Restart
+from qpg_cli.training.problem import SINGULAR_EIGENVALUE, Fit, Problem, Restart
 from qpg_cli.training.tails.directions import symmetric_power
 from qpg_cli.training.tails.search import Found, Posterior
 from qpg_cli.training.threads import threads_for
@@ -17,7 +17,6 @@ from qpg_cli.training.threads import threads_for
 # 13 dB: a source's width can then vary 20-fold.
 SOURCE_SQUEEZING = 1.5
 _LEAST_SOURCE_SQUEEZING = 0.1
-_SINGULAR_EIGENVALUE = 1e-10
 # The most that loss may add to the variance in any direction; the first that the bounds allow.
 _NOISE_SHARES = (0.1, 0.2, 0.4, 0.6, 0.8, 0.95)
 
@@ -78,7 +77,7 @@ def _checked_rows(problem: Problem, observations: Floats | None) -> Floats:
             "Use more rows or fewer assets, or set circuit.ansatz: single."
         )
     values, vectors = np.linalg.eigh(problem.target)
-    if values[0] < _SINGULAR_EIGENVALUE:
+    if values[0] < SINGULAR_EIGENVALUE:
         raise InputError(
             f"The correlation matrix is singular: other assets determine asset number "
             f"{np.abs(vectors[:, 0]).argmax() + 1}, so circuit.ansatz: tails has no likelihood to "
@@ -95,8 +94,8 @@ def _check_bounds(problem: Problem) -> None:
             f"needs it to run from 0 to at least {_LEAST_SOURCE_SQUEEZING:g}: the squeezers "
             "between its meshes take whatever values the correlations need. Widen it."
         )
-    lowest, highest = problem.angle_bounds
-    if problem.modes > 1 and highest - lowest < np.pi:
+    if not problem.allows_every_mesh:
+        lowest, highest = problem.angle_bounds
         raise InputError(
             f"circuit.bounds.beamsplitter is [{lowest}, {highest}], but circuit.ansatz: tails "
             f"needs a range of at least π ({np.pi}). Widen it."
