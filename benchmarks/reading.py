@@ -8,8 +8,8 @@ import pandas as pd
 
 from benchmarks import inputs
 from benchmarks.timing import Comparison, best_times
-from qpg_cli.config.data import DataConfig
 from qpg_cli.datasets.loading import load_dataset
+from qpg_cli.datasets.settings import DataConfig
 
 
 def comparisons() -> Iterator[Comparison]:

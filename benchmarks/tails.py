@@ -21,10 +21,10 @@ from benchmarks.inputs import generated, real
 from benchmarks.timing import QPG, Comparison, duration, print_table, process
 from qpg_cli.config.schema import Config
 from qpg_cli.datasets.dataset import Dataset
-from qpg_cli.evaluation.baselines import fit_normal, fit_student
-from qpg_cli.evaluation.shortfall import portfolio_risk
 from qpg_cli.model import Model
 from qpg_cli.optics import Floats
+from qpg_cli.risk.baselines import fit_normal, fit_student
+from qpg_cli.risk.shortfall import portfolio_risk
 from qpg_cli.workflows.train import fit_model
 
 T = TypeVar("T")

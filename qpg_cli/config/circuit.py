@@ -6,10 +6,10 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from qpg_cli.config.section import AnyCase, OneOrMany, Section
 from qpg_cli.errors import InputError
 from qpg_cli.optics import Floats
 from qpg_cli.optics.fock import MAX_KERR_SQUEEZING
+from qpg_cli.settings import AnyCase, OneOrMany, Section
 
 MAX_MODES = 2000
 MAX_SQUEEZING = 5.0

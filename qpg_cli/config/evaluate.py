@@ -6,9 +6,9 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
 
-from qpg_cli.config.section import OneOrMany, Section
 from qpg_cli.errors import InputError, did_you_mean
 from qpg_cli.optics import Floats
+from qpg_cli.settings import OneOrMany, Section
 
 
 def _one_message(weights: Any, validate: ValidatorFunctionWrapHandler) -> Any:

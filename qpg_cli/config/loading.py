@@ -13,8 +13,8 @@ from qpg_cli.config.schema import Config
 from qpg_cli.config.validation import validated
 from qpg_cli.config.yaml_text import MAX_DEPTH, parse, read_mapping, without_unset
 from qpg_cli.errors import InputError, did_you_mean
+from qpg_cli.files.names import CONFIG_FILE, RECORD_FILE, name_from_file
 from qpg_cli.resources import builtin_configs
-from qpg_cli.store.runs import CONFIG_FILE, RECORD_FILE, name_from_file
 
 _DUMPER = yaml.CSafeDumper if yaml.__with_libyaml__ else yaml.SafeDumper
 

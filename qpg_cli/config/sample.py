@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from qpg_cli.config.section import Count, Section, Seed
+from qpg_cli.settings import Count, Section, Seed
 
 MAX_SHOTS = 10**10
 

@@ -3,13 +3,13 @@
 from pydantic import Field, field_validator
 
 from qpg_cli.config.circuit import CircuitConfig
-from qpg_cli.config.data import DataConfig
 from qpg_cli.config.evaluate import EvaluateConfig
 from qpg_cli.config.sample import SampleConfig
-from qpg_cli.config.section import Section
 from qpg_cli.config.sweep import SweepConfig
 from qpg_cli.config.train import TrainConfig
-from qpg_cli.store.runs import checked_name
+from qpg_cli.datasets.settings import DataConfig
+from qpg_cli.files.names import checked_name
+from qpg_cli.settings import Section
 
 
 class Config(Section):

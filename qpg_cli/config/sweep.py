@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import Field, field_validator
 
-from qpg_cli.config.section import Count, OneOrMany, Section
+from qpg_cli.settings import Count, OneOrMany, Section
 
 
 class Windows(Section):

@@ -4,8 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field, field_validator
 
-from qpg_cli.config.kerr_rules import LevinSettings
-from qpg_cli.config.section import AnyCase, Count, OneOrMany, Section, Seed
+from qpg_cli.paper.branches.settings import LevinSettings
+from qpg_cli.settings import AnyCase, Count, OneOrMany, Section, Seed
 
 
 class Start(Section):

@@ -6,8 +6,8 @@ from typing import Any
 
 import yaml
 
-from qpg_cli.decoding import decoded
 from qpg_cli.errors import InputError
+from qpg_cli.files.decoding import decoded
 
 MAX_BYTES = 2**18
 MAX_DEPTH = 20

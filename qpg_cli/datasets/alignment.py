@@ -5,10 +5,10 @@ from datetime import date
 
 import numpy as np
 
-from qpg_cli.config.data import DataConfig
 from qpg_cli.datasets.coverage import check_overlap, check_undated_holes, check_window
 from qpg_cli.datasets.dataset import Dataset, Reading
 from qpg_cli.datasets.panel import Panel, listing
+from qpg_cli.datasets.settings import DataConfig
 from qpg_cli.datasets.spacing import is_long_gap
 from qpg_cli.errors import InputError
 

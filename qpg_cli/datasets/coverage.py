@@ -7,7 +7,7 @@ from datetime import date
 
 import numpy as np
 
-from qpg_cli.config.data import DataConfig
+from qpg_cli.datasets.settings import DataConfig
 from qpg_cli.datasets.spacing import DAY, longest_period
 from qpg_cli.errors import InputError
 

@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from qpg_cli.config.data import DataConfig
 from qpg_cli.datasets.alignment import aligned
 from qpg_cli.datasets.dataset import Dataset
 from qpg_cli.datasets.plausibility import check_kind, price_notes
+from qpg_cli.datasets.settings import DataConfig
 from qpg_cli.datasets.tables.folders import read_panel
 from qpg_cli.datasets.tables.matrices import read_matrix
 from qpg_cli.errors import InputError

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from qpg_cli.config.data import DataConfig
 from qpg_cli.datasets.dataset import Dataset
+from qpg_cli.datasets.settings import DataConfig
 from qpg_cli.datasets.spacing import DAY, longest_period
 from qpg_cli.errors import InputError
 from qpg_cli.optics import Floats

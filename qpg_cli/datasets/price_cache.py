@@ -8,13 +8,13 @@ from urllib.parse import quote
 import pandas as pd
 from platformdirs import user_cache_path
 
-from qpg_cli.config.data import DataConfig
 from qpg_cli.datasets.alignment import aligned
 from qpg_cli.datasets.dataset import Dataset
 from qpg_cli.datasets.panel import Panel
 from qpg_cli.datasets.plausibility import check_range
+from qpg_cli.datasets.settings import DataConfig
 from qpg_cli.errors import InputError, QpgError
-from qpg_cli.store.tables import read_table, write_table
+from qpg_cli.files.tables import read_table, write_table
 
 
 def cache_directory() -> Path:

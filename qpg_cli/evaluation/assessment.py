@@ -9,7 +9,7 @@ import numpy as np
 
 from qpg_cli import progress
 from qpg_cli.config.schema import Config
-from qpg_cli.evaluation.contest import Contest, Score
+from qpg_cli.evaluation.comparison import ModelComparison, Score
 from qpg_cli.evaluation.correlation import correlation_metrics
 from qpg_cli.evaluation.marginal_comparison import (
     MarginalComparison,
@@ -18,7 +18,7 @@ from qpg_cli.evaluation.marginal_comparison import (
     mean_distances,
 )
 from qpg_cli.evaluation.row_sets import RowSet
-from qpg_cli.evaluation.yardstick import JOINT_NAMES, Figures
+from qpg_cli.evaluation.statistics import JOINT_NAMES, Statistics
 from qpg_cli.model import Model
 
 
@@ -34,7 +34,7 @@ class Assessment:
     fits: dict[str, dict[str, Any]]
     scores: dict[str, Score]
     marginals: MarginalComparison | None = None
-    contest: Contest | None = None
+    comparison: ModelComparison | None = None
 
     @property
     def subject(self) -> RowSet:
@@ -53,8 +53,8 @@ class Assessment:
         if score := self.scores.get(self.sets[-1].key):
             metrics |= _likelihood(score) | {"log_likelihood_rows": self.sets[-1].key}
         metrics["scores"] = {rows.key: self._set_record(rows) for rows in self.sets}
-        if self.contest:
-            metrics |= _contest_record(self.contest)
+        if self.comparison:
+            metrics |= _comparison_record(self.comparison)
         return metrics
 
     def _set_record(self, rows: RowSet) -> dict[str, Any]:
@@ -73,8 +73,8 @@ class Assessment:
             **_likelihood(score),
             **fit,
             "models": models,
-            "data": _figures_record(score.figures, self.model.assets),
-            "data_intervals": _figures_record(intervals, self.model.assets),
+            "data": _statistics_record(score.figures, self.model.assets),
+            "data_intervals": _statistics_record(intervals, self.model.assets),
             "bootstrap": score.bootstrap,
         }
 
@@ -96,15 +96,15 @@ def assess(model: Model, sets: Sequence[RowSet], config: Config) -> Assessment:
     with progress.task("Comparing the marginals"):
         marginals = compare_marginals(model, compared, shots, seed, settings.bins)
     fits["training"] |= marginals.metrics
-    contest, scores = Contest.of(model, training, weights, seed), {}
+    comparison, scores = ModelComparison.of(model, training, weights, seed), {}
     for rows in progress.track(sets, "Scoring the models"):
         if rows.rows is None:
             continue
-        scores[rows.key] = contest.score(rows.rows)
+        scores[rows.key] = comparison.score(rows.rows)
         if rows.key != "training":
-            standard = contest.yardstick.standardised(rows.rows)
+            standard = comparison.scoring.standardised(rows.rows)
             fits[rows.key] |= mean_distances(standard, marginals.generated, settings.bins)
-    return Assessment(model, sets, fits, scores, marginals, contest)
+    return Assessment(model, sets, fits, scores, marginals, comparison)
 
 
 def _likelihood(score: Score) -> dict[str, Any]:
@@ -112,29 +112,29 @@ def _likelihood(score: Score) -> dict[str, Any]:
     return {"log_likelihood": _plain(score.by_model["circuit"]["log_likelihood"])} | missing
 
 
-def _contest_record(contest: Contest) -> dict[str, Any]:
-    assets, yardstick = contest.model.assets, contest.yardstick
+def _comparison_record(comparison: ModelComparison) -> dict[str, Any]:
+    assets, scoring = comparison.model.assets, comparison.scoring
     models = {
         name: {
-            **_figures_record(forecast.figures, assets),
+            **_statistics_record(forecast.figures, assets),
             "standard_errors": _overall(forecast.errors),
             "shots": forecast.shots,
         }
-        for name, forecast in contest.forecasts.items()
+        for name, forecast in comparison.risks.items()
     }
-    student = contest.baselines["student_t"]
+    student = comparison.baselines["student_t"]
     models["student_t"]["degrees"] = student.degrees
     models["student_t"]["fitted_by"] = "moments" if student.is_by_moments else "likelihood"
-    for name, baseline in contest.baselines.items():
+    for name, baseline in comparison.baselines.items():
         models[name]["shrinkage"] = baseline.shrinkage
     portfolio = {
-        "weights": dict(zip(assets, yardstick.weights.tolist(), strict=True)),
-        "units": "simple returns" if yardstick.are_log_returns else "values",
+        "weights": dict(zip(assets, scoring.weights.tolist(), strict=True)),
+        "units": "simple returns" if scoring.are_log_returns else "values",
     }
     return {"portfolio": portfolio, "models": models}
 
 
-def _overall(figures: Figures) -> dict[str, Any]:
+def _overall(figures: Statistics) -> dict[str, Any]:
     def key(name: str) -> str:
         if name.startswith(("var_", "es_")):
             return f"portfolio_{name}"
@@ -143,7 +143,7 @@ def _overall(figures: Figures) -> dict[str, Any]:
     return {key(name): _plain(values[..., 0]) for name, values in figures.items()}
 
 
-def _figures_record(figures: Figures, assets: Sequence[str]) -> dict[str, Any]:
+def _statistics_record(figures: Statistics, assets: Sequence[str]) -> dict[str, Any]:
     each = {name: values.T[1:] for name, values in figures.items() if name not in JOINT_NAMES}
     by_asset = {
         asset: {name: _plain(values[index]) for name, values in each.items()}

@@ -7,9 +7,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from qpg_cli.evaluation.shortfall import TailRisk, tail_sizes
-from qpg_cli.evaluation.yardstick import Figures, Yardstick, risk_figures, shape_figures
+from qpg_cli.evaluation.statistics import (
+    ScoringSetup,
+    Statistics,
+    risk_statistics,
+    shape_statistics,
+)
 from qpg_cli.optics import Floats
+from qpg_cli.risk.shortfall import TailRisk, tail_sizes
 
 FEWEST_ROWS = 20
 _COVERAGE = (0.025, 0.975)
@@ -65,22 +70,22 @@ def counted_tail_risk(gains: Floats, order: np.ndarray, counts: np.ndarray) -> T
 
 
 def intervals(
-    rows: Floats, yardstick: Yardstick, series: dict[str, Floats], rng: np.random.Generator
-) -> tuple[Figures, dict[str, int]]:
+    rows: Floats, scoring: ScoringSetup, series: dict[str, Floats], rng: np.random.Generator
+) -> tuple[Statistics, dict[str, int]]:
     """95% intervals, shape (2, …), for `sample_figures` and for the mean of each of `series`.
 
     The second result says how they were made.
     """
     affordable = _WORK // (len(rows) * (rows.shape[1] + _COUNTING_COST))
     block, resamples = block_length(rows), int(np.clip(affordable, *_RESAMPLES))
-    gains, series = yardstick.gains(rows), series | yardstick.joint_events(rows)
+    gains, series = scoring.gains(rows), series | scoring.joint_events(rows)
     order = np.argsort(gains, axis=0)
     found = []
     for counts in resampled_counts(len(rows), block, resamples, rng):
         shares = counts / len(rows)
         found.append(
-            risk_figures(counted_tail_risk(gains, order, counts))
-            | shape_figures(rows, shares)
+            risk_statistics(counted_tail_risk(gains, order, counts))
+            | shape_statistics(rows, shares)
             | {name: shares @ by_row[:, None] for name, by_row in series.items()}
         )
     bounds = {

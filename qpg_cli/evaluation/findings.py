@@ -8,9 +8,9 @@ import numpy as np
 
 from qpg_cli.evaluation.assessment import Assessment
 from qpg_cli.evaluation.bootstrap import FEWEST_ROWS, autocorrelation
-from qpg_cli.evaluation.contest import MODEL_NAMES, Contest, Score, unmeasurable
+from qpg_cli.evaluation.comparison import MODEL_NAMES, ModelComparison, Score, unmeasurable
 from qpg_cli.evaluation.row_sets import RowSet, rows_in_common
-from qpg_cli.evaluation.yardstick import LEVEL_NAMES
+from qpg_cli.evaluation.statistics import LEVEL_NAMES
 from qpg_cli.optics import Floats
 
 # A finding must be both large enough to matter and too large to be chance.
@@ -35,8 +35,8 @@ class Finding:
 
 def findings(assessment: Assessment) -> list[Finding]:
     found = list(_about_the_rows(assessment))
-    contest, training = assessment.contest, assessment.sets[0].rows
-    if contest is None or assessment.marginals is None or training is None:
+    comparison, training = assessment.comparison, assessment.sets[0].rows
+    if comparison is None or assessment.marginals is None or training is None:
         return found
     score, assets = assessment.scores["training"], assessment.model.assets
     scored = assessment.scored()
@@ -45,11 +45,11 @@ def findings(assessment: Assessment) -> list[Finding]:
         found.append(Finding("no_exact_form", message))
     return [
         *found,
-        *_about_the_models(contest),
-        *(list(_heavy_tails(contest, score)) or _lost_contests(contest, scored)),
-        *_shortfall(contest, *scored[-1]),
+        *_about_the_models(comparison),
+        *(list(_heavy_tails(comparison, score)) or _baseline_wins(comparison, scored)),
+        *_shortfall(comparison, *scored[-1]),
         *_skew(score, assets),
-        *_negative_values(contest, training, assessment.marginals.generated),
+        *_negative_values(comparison, training, assessment.marginals.generated),
         *_serial_dependence(training, assets),
     ]
 
@@ -84,8 +84,8 @@ def _about_the_rows(assessment: Assessment) -> Iterator[Finding]:
             yield Finding("few_rows", message + "; ".join(lacking) + ".")
 
 
-def _about_the_models(contest: Contest) -> Iterator[Finding]:
-    student = contest.baselines["student_t"]
+def _about_the_models(comparison: ModelComparison) -> Iterator[Finding]:
+    student = comparison.baselines["student_t"]
     if student.shrinkage:
         yield Finding(
             "singular",
@@ -100,7 +100,7 @@ def _about_the_models(contest: Contest) -> Iterator[Finding]:
             "So many training rows tie that the Student t's likelihood has no maximum. It matches "
             "their covariance and kurtosis instead.",
         )
-    for name, forecast in contest.forecasts.items():
+    for name, forecast in comparison.risks.items():
         value, error = forecast.figures["es_99"][0], forecast.errors["es_99"][0]
         spread = value - forecast.figures["var_95"][0]
         if not error <= _MOST_NOISE * max(abs(value), spread):
@@ -111,14 +111,14 @@ def _about_the_models(contest: Contest) -> Iterator[Finding]:
             )
 
 
-def _heavy_tails(contest: Contest, score: Score) -> Iterator[Finding]:
-    circuit, likelihood = contest.forecasts["circuit"].figures, score.by_model
+def _heavy_tails(comparison: ModelComparison, score: Score) -> Iterator[Finding]:
+    circuit, likelihood = comparison.risks["circuit"].figures, score.by_model
     data, model = score.figures["excess_kurtosis"][0], circuit["excess_kurtosis"][0]
     gain = likelihood["student_t"]["log_likelihood"] - likelihood["normal"]["log_likelihood"]
     is_heavy = data - model > _LEAST_KURTOSIS and 2 * score.rows * gain > _LIKELIHOOD_RATIO
-    if not is_heavy or contest.model.circuit.ansatz == "tails":
+    if not is_heavy or comparison.model.circuit.ansatz == "tails":
         return
-    needs = ", on rows that are not singular" if contest.baselines["normal"].shrinkage else ""
+    needs = ", on rows that are not singular" if comparison.baselines["normal"].shrinkage else ""
     yield Finding(
         "heavy_tails",
         f"The data has heavy tails: its excess kurtosis is {data:.1f} against {model:z.1f} for "
@@ -128,10 +128,12 @@ def _heavy_tails(contest: Contest, score: Score) -> Iterator[Finding]:
     )
 
 
-def _lost_contests(contest: Contest, scored: list[tuple[RowSet, Score]]) -> Iterator[Finding]:
+def _baseline_wins(
+    comparison: ModelComparison, scored: list[tuple[RowSet, Score]]
+) -> Iterator[Finding]:
     for rows, score in scored:
         likelihood = {name: values["log_likelihood"] for name, values in score.by_model.items()}
-        rival = max(contest.baselines, key=likelihood.__getitem__)
+        rival = max(comparison.baselines, key=likelihood.__getitem__)
         if rival in score.intervals and score.intervals[rival][1, 0] < -_LEAST_LEAD:
             yield Finding(
                 "baseline_wins",
@@ -140,12 +142,12 @@ def _lost_contests(contest: Contest, scored: list[tuple[RowSet, Score]]) -> Iter
             )
 
 
-def _shortfall(contest: Contest, rows: RowSet, score: Score) -> Iterator[Finding]:
+def _shortfall(comparison: ModelComparison, rows: RowSet, score: Score) -> Iterator[Finding]:
     if "es_975" not in score.intervals:
         return
     low, high = score.intervals["es_975"][:, 0]
-    value = contest.forecasts["circuit"].figures["es_975"][0]
-    form = ".2%" if contest.yardstick.are_losses_fractions else ",.5g"
+    value = comparison.risks["circuit"].figures["es_975"][0]
+    form = ".2%" if comparison.scoring.are_losses_fractions else ",.5g"
     if not low <= value <= high:
         yield Finding(
             "shortfall",
@@ -171,15 +173,17 @@ def _skew(score: Score, assets: tuple[str, ...]) -> Iterator[Finding]:
         )
 
 
-def _negative_values(contest: Contest, training: Floats, standard: Floats) -> Iterator[Finding]:
-    zero = contest.yardstick.standardised(np.zeros(training.shape[1]))
+def _negative_values(
+    comparison: ModelComparison, training: Floats, standard: Floats
+) -> Iterator[Finding]:
+    zero = comparison.scoring.standardised(np.zeros(training.shape[1]))
     shares = np.mean(standard < zero[:, None], axis=1) * (training.min(axis=0) >= 0)
     is_wrong = shares > max(_LEAST_NEGATIVE_SHARE, 10 / len(training))
     if is_wrong.any():
         yield Finding(
             "negative_values",
             f"The circuit draws negative values for {is_wrong.sum()} series that never have any: "
-            f"{shares.max():.0%} of the samples of {contest.model.assets[shares.argmax()]}. "
+            f"{shares.max():.0%} of the samples of {comparison.model.assets[shares.argmax()]}. "
             "Fitting the logarithms of the values avoids this.",
         )
 

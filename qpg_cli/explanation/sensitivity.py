@@ -13,7 +13,7 @@ from qpg_cli.optics.circuit import Circuit, after_loss, correlation_of
 _ERRORS = (0.001, 0.01, 0.1)
 
 
-class Damage(NamedTuple):
+class Sensitivity(NamedTuple):
     """Means over the trials, with a normal error of deviation `error_rad` on every setting."""
 
     settings: str
@@ -27,7 +27,7 @@ def trial_count(modes: int) -> int:
     return int(np.clip(2e6 / modes**3 + 600 / modes, 2, 200))
 
 
-def sensitivity(circuit: Circuit, target: Floats) -> list[Damage]:
+def sensitivity(circuit: Circuit, target: Floats) -> list[Sensitivity]:
     """By Monte Carlo over the errors, with exact moments in each trial. The seed is fixed."""
     cases = [(settings, error) for settings in _DISTURBED for error in _ERRORS]
     found = []
@@ -37,7 +37,7 @@ def sensitivity(circuit: Circuit, target: Floats) -> list[Damage]:
         for _ in range(trial_count(circuit.modes)):
             residual = correlation_of(_DISTURBED[settings](circuit, error, rng)) - target
             scores.append((np.mean(residual**2), np.abs(residual).max()))
-        found.append(Damage(settings, error, *np.mean(scores, axis=0).tolist()))
+        found.append(Sensitivity(settings, error, *np.mean(scores, axis=0).tolist()))
     return found
 
 

@@ -49,15 +49,17 @@ def excess_kurtosis(circuit: Circuit) -> Floats:
     a, b = circuit.linear_map[:, layout.first], circuit.linear_map[:, layout.last] * is_pair
     total, cross = a**2 + b**2, np.where(is_pair, 2 * a * b, a**2)
     turn, joint, opposed = _phase_averages(circuit)
-    steady, swing = total * (2 * number.real + 1), 2 * cross * once
+    steady, modulation = total * (2 * number.real + 1), 2 * cross * once
     fourth = (a**4 + b**4) * (6 * square + 6 * number + 3).real
     fourth += 6 * (a * b) ** 2 * (4 * square + 4 * number + 1).real
     fourth += 2 * total * cross * (weighted * turn).real
     fourth += cross**2 * np.where(is_pair, 3, 2) * (twice * joint.diagonal()).real
     # With m = steady + Re(swing·exp(iΦ)) from each source: the mean of Σm, of Σm² and of (Σm)².
-    moved = (swing * turn).real
-    own = (swing**2 * joint.diagonal() + np.abs(swing) ** 2).real / 2
-    shared = ((swing @ joint) * swing + (swing @ opposed) * swing.conj()).real.sum(axis=1) / 2
+    moved = (modulation * turn).real
+    own = (modulation**2 * joint.diagonal() + np.abs(modulation) ** 2).real / 2
+    shared = (
+        (modulation @ joint) * modulation + (modulation @ opposed) * modulation.conj()
+    ).real.sum(axis=1) / 2
     cumulant = (fourth - 3 * (steady**2 + 2 * steady * moved + own)).sum(axis=1)
     cumulant += 3 * (shared - moved.sum(axis=1) ** 2)
     return cumulant * (circuit.transmission / circuit.covariance().diagonal()) ** 2

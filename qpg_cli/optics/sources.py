@@ -59,11 +59,11 @@ class Layout:
         """κ₁+κ₂ for a pair and 4κ for a single mode: term m of the state gains exp(i·angle·m²)."""
         return self.summed(kappa) * np.where(self.is_pair, 1, 2)
 
-    def covariance(self, variance: Floats, swing: Floats) -> Floats:
+    def covariance(self, variance: Floats, modulation: Floats) -> Floats:
         """The block-diagonal B, shape (N, N), from each source's v and Re[z·exp(iΦ)]."""
         blocks = np.zeros((self.modes, self.modes))
-        blocks[self.first, self.last] = blocks[self.last, self.first] = swing
-        diagonal = np.where(self.is_pair, variance, variance - swing)
+        blocks[self.first, self.last] = blocks[self.last, self.first] = modulation
+        diagonal = np.where(self.is_pair, variance, variance - modulation)
         blocks[self.first, self.first] = blocks[self.last, self.last] = diagonal
         return blocks
 

@@ -7,7 +7,7 @@ from typing import Any
 from qpg_cli.config.schema import Config
 from qpg_cli.evaluation.assessment import Assessment
 from qpg_cli.evaluation.findings import Finding
-from qpg_cli.explanation.account import Account
+from qpg_cli.explanation.explanation import Explanation
 from qpg_cli.reporting.content import Section, Table
 from qpg_cli.reporting.explanation_sections import explanation_sections
 from qpg_cli.reporting.fit_sections import (
@@ -55,7 +55,7 @@ class EvaluationReport:
             sections.append(marginal_section(assessment.marginals, run.model.assets, bins))
         sections += risk_sections(assessment)
         if not self.loss:
-            sections += explanation_sections(Account.of(run.model, run.target), run.config)
+            sections += explanation_sections(Explanation.of(run.model, run.target), run.config)
         return sections
 
     def terminal_tables(self) -> list[Table]:
@@ -67,9 +67,9 @@ class EvaluationReport:
             marginals = marginal_tables(assessment.marginals.metrics)[0]
             is_short = len(assessment.model.assets) <= _MOST_PRINTED_ASSETS
             tables.append(marginals if is_short else replace(marginals, rows=marginals.rows[:1]))
-        if contest := assessment.contest:
+        if comparison := assessment.comparison:
             scored = [pair for pair in assessment.scored() if not self.on or pair[0].key == "on"]
-            tables += [scoreboard(contest, rows, score) for rows, score in scored]
+            tables += [scoreboard(comparison, rows, score) for rows, score in scored]
         return tables
 
     def _changes(self) -> list[Table]:

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from qpg_cli.explanation.account import Account
+from qpg_cli.explanation.explanation import Explanation
 from qpg_cli.explanation.factors import Factor
 from qpg_cli.explanation.squeezing_budget import HARDWARE_DB
 from qpg_cli.optics import Floats
@@ -33,12 +33,12 @@ def _placed(figure: Figure, left: float, bottom: float, width: float, height: fl
     return figure.add_axes((left / across, bottom / up, width / across, height / up))
 
 
-def layers_figure(account: Account) -> Figure:
-    count, modes = len(account.stages), len(account.target)
+def layers_figure(explanation: Explanation) -> Figure:
+    count, modes = len(explanation.stages), len(explanation.target)
     rows = -(-count // 4)
     columns, side, pitch = -(-count // rows), 2.2, 2.75
     figure = Figure((columns * pitch + 1.0, rows * pitch + 0.1))
-    for index, stage in enumerate(account.stages):
+    for index, stage in enumerate(explanation.stages):
         row, column = divmod(index, columns)
         axes = _placed(figure, 0.45 + column * pitch, 0.3 + (rows - 1 - row) * pitch, side, side)
         shown = modes if stage.is_mixed else min(modes, _MOST_UNMIXED)
@@ -76,10 +76,10 @@ def loadings_figure(factors: Sequence[Factor], assets: Sequence[str]) -> Figure:
     return figure
 
 
-def hardware_figure(account: Account) -> Figure:
+def hardware_figure(explanation: Explanation) -> Figure:
     figure = Figure((10.6, 3.95))
-    _draw_budget(_placed(figure, 0.9, 0.55, 4.9, 3), account)
-    _draw_sensitivity(_placed(figure, 6.9, 0.55, 3.5, 3), account)
+    _draw_budget(_placed(figure, 0.9, 0.55, 4.9, 3), explanation)
+    _draw_sensitivity(_placed(figure, 6.9, 0.55, 3.5, 3), explanation)
     for axes in figure.axes:
         axes.set(yscale="log", ylabel="MSE_full")
         axes.minorticks_off()
@@ -88,9 +88,9 @@ def hardware_figure(account: Account) -> Figure:
     return figure
 
 
-def _draw_budget(axes: Axes, account: Account) -> None:
-    points, exact_db = list(account.budget.allowances), account.budget.exact_db
-    trained_db = account.model.circuit.squeezing_db
+def _draw_budget(axes: Axes, explanation: Explanation) -> None:
+    points, exact_db = list(explanation.budget.allowances), explanation.budget.exact_db
+    trained_db = explanation.model.circuit.squeezing_db
     limits, errors = np.array(
         [p for p in points if exact_db is None or p[0] < exact_db] or points
     ).T
@@ -100,9 +100,9 @@ def _draw_budget(axes: Axes, account: Account) -> None:
     right = 1.08 * max(*HARDWARE_DB, trained_db, exact_db or 0)
     if exact_db is not None:
         axes.axvspan(exact_db, right, color="#d7e8d0", label=f"exact from {exact_db:.1f} dB")
-    is_off_scale = account.mse_full < _LEAST_MSE
+    is_off_scale = explanation.mse_full < _LEAST_MSE
     name = "this run" + (f" (under {_LEAST_MSE:g})" if is_off_scale else "")
-    axes.plot(trained_db, max(account.mse_full, _LEAST_MSE), "k*", ms=9, label=name)
+    axes.plot(trained_db, max(explanation.mse_full, _LEAST_MSE), "k*", ms=9, label=name)
     for db, hardware in HARDWARE_DB.items():
         axes.axvline(db, color=DATA_COLOUR, linestyle=":")
         place = axes.get_xaxis_transform()
@@ -112,11 +112,13 @@ def _draw_budget(axes: Axes, account: Account) -> None:
     axes.set(xlabel="squeezing allowed, dB", xlim=(-0.4, right))
 
 
-def _draw_sensitivity(axes: Axes, account: Account) -> None:
+def _draw_sensitivity(axes: Axes, explanation: Explanation) -> None:
     for settings, colour in (("angles", MODEL_COLOUR), ("phases", OTHER_COLOUR)):
-        errors, mse = np.array([d[1:3] for d in account.sensitivity if d.settings == settings]).T
+        errors, mse = np.array(
+            [d[1:3] for d in explanation.sensitivity if d.settings == settings]
+        ).T
         axes.plot(errors, np.maximum(mse, 1e-16), "o-", color=colour, ms=4, label=settings)
     axes.set(xscale="log", xlabel="error in every setting, rad")
     axes.xaxis.set_major_formatter("{x:g}")
-    decades = np.log10([max(damage.mse_full, 1e-16) for damage in account.sensitivity])
+    decades = np.log10([max(damage.mse_full, 1e-16) for damage in explanation.sensitivity])
     axes.set_ylim(10 ** np.floor(decades.min() - 0.1), 10 ** np.ceil(decades.max() + 0.1))

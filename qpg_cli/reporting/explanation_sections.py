@@ -2,7 +2,7 @@
 
 from qpg_cli.config.circuit import Bounds
 from qpg_cli.config.schema import Config
-from qpg_cli.explanation.account import Account, by_share
+from qpg_cli.explanation.explanation import Explanation, by_share
 from qpg_cli.reporting.canvas import picture
 from qpg_cli.reporting.circuit_diagram import circuit_figure
 from qpg_cli.reporting.content import Picture, Section
@@ -23,26 +23,30 @@ from qpg_cli.reporting.explanation_tables import (
 )
 
 
-def explanation_sections(account: Account, config: Config) -> list[Section]:
-    return [_circuit_section(account), _source_section(account), _hardware_section(account, config)]
+def explanation_sections(explanation: Explanation, config: Config) -> list[Section]:
+    return [
+        _circuit_section(explanation),
+        _source_section(explanation),
+        _hardware_section(explanation, config),
+    ]
 
 
-def _circuit_section(account: Account) -> Section:
-    diagram = circuit_figure(account.model.circuit, account.model.assets)
+def _circuit_section(explanation: Explanation) -> Section:
+    diagram = circuit_figure(explanation.model.circuit, explanation.model.assets)
     key = "Time runs to the right. S squeezes, R turns the phase, and crossings are beam splitters."
     after = "The correlation matrix of the modes after each layer."
     return Section(
         "Circuit",
-        tables=[layer_table(account)],
+        tables=[layer_table(explanation)],
         pictures=[
             picture("circuit", key, diagram),
-            picture("layers", after, layers_figure(account)),
+            picture("layers", after, layers_figure(explanation)),
         ],
     )
 
 
-def _source_section(account: Account) -> Section:
-    assets = account.model.assets
+def _source_section(explanation: Explanation) -> Section:
+    assets = explanation.model.assets
     kept = ""
     if len(assets) > MOST_FACTORS:
         kept += f" These are the {MOST_FACTORS} largest of {len(assets):,} factors."
@@ -50,17 +54,17 @@ def _source_section(account: Account) -> Section:
         kept += f" Only the {MOST_ASSETS} assets that load most on them are shown."
     pictures: list[Picture] = []
     for name, what, factors in (
-        ("loadings", "each source", account.factors),
-        ("stretch_loadings", "each stretch squeezer", by_share(account.stretch)),
+        ("loadings", "each source", explanation.factors),
+        ("stretch_loadings", "each stretch squeezer", by_share(explanation.stretch)),
     ):
         if factors:
             caption = f"The assets' loadings on {what}, and its share of variance.{kept}"
             pictures.append(picture(name, caption, loadings_figure(factors, assets)))
-    tables = [source_table(account), factor_table(account), *tails_tables(account)]
+    tables = [source_table(explanation), factor_table(explanation), *tails_tables(explanation)]
     return Section("Sources", tables=tables, pictures=pictures)
 
 
-def _hardware_section(account: Account, config: Config) -> Section:
+def _hardware_section(explanation: Explanation, config: Config) -> Section:
     paragraphs = []
     bounds = config.circuit.bounds
     if bounds.beamsplitter != Bounds().beamsplitter or (bounds.squeezing or (0,))[0]:
@@ -75,6 +79,6 @@ def _hardware_section(account: Account, config: Config) -> Section:
     return Section(
         "Hardware",
         paragraphs,
-        [budget_table(account), sensitivity_table(account)],
-        [picture("hardware", caption, hardware_figure(account))],
+        [budget_table(explanation), sensitivity_table(explanation)],
+        [picture("hardware", caption, hardware_figure(explanation))],
     )

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from qpg_cli.explanation.account import Account, by_share
+from qpg_cli.explanation.explanation import Explanation, by_share
 from qpg_cli.explanation.factors import Factor
 from qpg_cli.explanation.sensitivity import trial_count
 from qpg_cli.explanation.squeezing_budget import HARDWARE_DB
@@ -13,13 +13,13 @@ _MOST_TYPED_MODES = 8
 _NAMED_LOADINGS = 5
 
 
-def layer_table(account: Account) -> Table:
+def layer_table(explanation: Explanation) -> Table:
     rows: list[list[Cell]] = []
-    for stage in account.stages:
+    for stage in explanation.stages:
         variances = stage.covariance.diagonal()
         spread = " to ".join(dict.fromkeys([f"{variances.min():.3g}", f"{variances.max():.3g}"]))
         largest = round(float(np.abs(np.triu(stage.correlation, 1)).max()), 12)
-        rows.append([stage.layer, stage.role, spread, largest, account.mse_after(stage)])
+        rows.append([stage.layer, stage.role, spread, largest, explanation.mse_after(stage)])
     return Table(
         "Layers",
         ("After", "Role", "Variances", "Largest |C|", "MSE_full"),
@@ -28,15 +28,15 @@ def layer_table(account: Account) -> Table:
     )
 
 
-def correlation_tables(account: Account) -> list[Table]:
+def correlation_tables(explanation: Explanation) -> list[Table]:
     """For a terminal, where the report has heat maps."""
-    assets = account.model.assets
+    assets = explanation.model.assets
     shown = min(len(assets), _MOST_TYPED_MODES)
     corner = f" (first {shown} of {len(assets)} modes)" if shown < len(assets) else ""
     tables = []
-    for stage in account.stages:
+    for stage in explanation.stages:
         names = [str(mode) for mode in range(shown)]
-        if stage is account.stages[-1]:
+        if stage is explanation.stages[-1]:
             names = [one_line(asset, 12) for asset in assets[:shown]]
         rows = [
             [name, *(f"{value:z5.2f}" for value in row)]
@@ -46,7 +46,7 @@ def correlation_tables(account: Account) -> list[Table]:
     return tables
 
 
-def source_table(account: Account) -> Table:
+def source_table(explanation: Explanation) -> Table:
     rows = [
         (
             source.name,
@@ -55,33 +55,33 @@ def source_table(account: Account) -> Table:
             source.kappa,
             source.mean_photons,
             f"{source.share:.1%}",
-            account.reading(by_share(source.factors)[0]),
+            explanation.reading(by_share(source.factors)[0]),
         )
-        for source in account.sources
+        for source in explanation.sources
     ]
     caption = "Share: the part of an asset's variance that the source carries, on average."
-    if account.model.circuit.layout.pairs:
+    if explanation.model.circuit.layout.pairs:
         caption += " A pair's phase and κ are sums over its two modes; only the sums matter."
-    if account.model.circuit.is_lossy:
+    if explanation.model.circuit.is_lossy:
         caption += (
-            f" The other {account.vacuum_share:.1%} is vacuum noise, let in by loss. Squeezing and"
-            " photons are those at the source, before the loss."
+            f" The other {explanation.vacuum_share:.1%} is vacuum noise, let in by loss. Squeezing"
+            " and photons are those at the source, before the loss."
         )
     columns = ("Source", "dB", "Phase", "Kerr κ", "Photons", "Share", "Mainly")
     return Table("Sources", columns, rows, caption)
 
 
-def factor_table(account: Account) -> Table:
-    rows = [_factor_cells(factor, account) for factor in account.factors]
+def factor_table(explanation: Explanation) -> Table:
+    rows = [_factor_cells(factor, explanation) for factor in explanation.factors]
     caption = "A loading is the correlation of an asset with the factor."
-    if account.model.circuit.layout.pairs:
+    if explanation.model.circuit.layout.pairs:
         caption += " A pair gives two factors: the sum and the difference of its modes."
     return Table("Factors", ("Factor", "Share", "Reads as", "Loads on"), rows, caption)
 
 
-def tails_tables(account: Account) -> list[Table]:
+def tails_tables(explanation: Explanation) -> list[Table]:
     """The ancillas and the stretch, where the circuit has them."""
-    circuit, tables = account.model.circuit, []
+    circuit, tables = explanation.model.circuit, []
     if circuit.ancillas:
         ancillas = [
             (
@@ -95,10 +95,10 @@ def tails_tables(account: Account) -> list[Table]:
         caption = "Each of an ancilla's photons turns the phase of every source by that source's χ."
         tables.append(Table("Ancillas", ("", "dB", "Photons", "Cross-Kerr χ"), ancillas, caption))
     if circuit.stretch:
-        gains = dict(zip(account.stretch, -circuit.stretch.squeezing, strict=True))
+        gains = dict(zip(explanation.stretch, -circuit.stretch.squeezing, strict=True))
         rows = [
-            [*_factor_cells(factor, account), gains[factor] * DB_PER_UNIT_SQUEEZING]
-            for factor in by_share(account.stretch)
+            [*_factor_cells(factor, explanation), gains[factor] * DB_PER_UNIT_SQUEEZING]
+            for factor in by_share(explanation.stretch)
         ]
         columns = ("Squeezer", "Share", "Reads as", "Loads on", "Gain, dB")
         caption = (
@@ -109,33 +109,33 @@ def tails_tables(account: Account) -> list[Table]:
     return tables
 
 
-def _factor_cells(factor: Factor, account: Account) -> list[Cell]:
-    assets, strongest = account.model.assets, factor.strongest(_NAMED_LOADINGS)
+def _factor_cells(factor: Factor, explanation: Explanation) -> list[Cell]:
+    assets, strongest = explanation.model.assets, factor.strongest(_NAMED_LOADINGS)
     least = max(abs(factor.loadings[strongest[0]]) / 4, 0.005)
     named = [
         f"{assets[i]} {factor.loadings[i]:+.2f}"
         for i in strongest
         if abs(factor.loadings[i]) >= least
     ]
-    return [factor.name, f"{factor.share:.1%}", account.reading(factor), ", ".join(named)]
+    return [factor.name, f"{factor.share:.1%}", explanation.reading(factor), ", ".join(named)]
 
 
-def budget_table(account: Account) -> Table:
-    budget = account.budget
+def budget_table(explanation: Explanation) -> Table:
+    budget = explanation.budget
     rows = [(db, mse, HARDWARE_DB.get(db, "")) for db, mse in budget.allowances]
     caption = f"Upper bounds: training with the limit may do better. {budget.method}"
     if budget.exact_db is not None:
         caption += f" An exact fit needs {budget.exact_db:.2f} dB."
-    if account.model.circuit.is_lossy:
+    if explanation.model.circuit.is_lossy:
         caption += " The run's loss is included."
     return Table("Squeezing allowed", ("dB", "MSE_full at most", "Hardware"), rows, caption)
 
 
-def sensitivity_table(account: Account) -> Table:
+def sensitivity_table(explanation: Explanation) -> Table:
     return Table(
         "Errors in the settings",
         ("Wrong", "Error, rad", "MSE_full", "Largest residual"),
-        account.sensitivity,
-        f"Means of {trial_count(account.model.circuit.modes)} trials, with an independent normal "
-        f"error on every angle or every phase. With none, MSE_full is {account.mse_full:.2g}.",
+        explanation.sensitivity,
+        f"Means of {trial_count(explanation.model.circuit.modes)} trials, with an independent normal "
+        f"error on every angle or every phase. With none, MSE_full is {explanation.mse_full:.2g}.",
     )

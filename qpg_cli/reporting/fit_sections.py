@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from qpg_cli.evaluation.assessment import Assessment
-from qpg_cli.evaluation.contest import spread_by_misfit
+from qpg_cli.evaluation.comparison import spread_by_misfit
 from qpg_cli.evaluation.marginal_comparison import MarginalComparison
 from qpg_cli.reporting.canvas import picture
 from qpg_cli.reporting.content import Section, Table

@@ -7,8 +7,8 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from qpg_cli import __version__
+from qpg_cli.files.atomic import write_bytes, write_text
 from qpg_cli.reporting.content import Section, cell_text
-from qpg_cli.store.files import write_bytes, write_text
 
 
 def page_html(title: str, sections: Sequence[Section]) -> str:

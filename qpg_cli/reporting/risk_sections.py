@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from qpg_cli.evaluation.assessment import Assessment
-from qpg_cli.evaluation.contest import Contest, Score
+from qpg_cli.evaluation.comparison import ModelComparison, Score
 from qpg_cli.evaluation.findings import Finding
 from qpg_cli.evaluation.row_sets import RowSet
-from qpg_cli.evaluation.yardstick import MOST_PAIRS
+from qpg_cli.evaluation.statistics import MOST_PAIRS
 from qpg_cli.reporting.canvas import picture
 from qpg_cli.reporting.content import Picture, Section
 from qpg_cli.reporting.risk_tables import asset_tables, breach_table, scoreboard
@@ -21,34 +21,34 @@ def findings_sections(findings: Sequence[Finding]) -> list[Section]:
 
 def risk_sections(assessment: Assessment) -> list[Section]:
     """One for each set of rows, then the single assets, then the definitions."""
-    if not (contest := assessment.contest):
+    if not (comparison := assessment.comparison):
         return []
     scored = assessment.scored()
     sections = [
         Section(
             f"Risk on {rows.title}",
-            tables=[scoreboard(contest, rows, score), breach_table(score)],
-            pictures=_tail_pictures(contest, rows, score),
+            tables=[scoreboard(comparison, rows, score), breach_table(score)],
+            pictures=_tail_pictures(comparison, rows, score),
         )
         for rows, score in scored
     ]
-    by_asset = [table for rows, score in scored for table in asset_tables(contest, rows, score)]
+    by_asset = [table for rows, score in scored for table in asset_tables(comparison, rows, score)]
     return [
         *sections,
         Section("Risk by asset", tables=by_asset),
-        Section("How risk is measured", _definitions(contest, scored)),
+        Section("How risk is measured", _definitions(comparison, scored)),
     ]
 
 
-def _tail_pictures(contest: Contest, rows: RowSet, score: Score) -> list[Picture]:
-    assets = contest.model.assets
-    names = ["Portfolio", *(assets[index] for index in contest.shown)]
-    samples = {name: forecast.plotted for name, forecast in contest.forecasts.items()}
-    unit = "simple return" if contest.yardstick.are_log_returns else "value"
+def _tail_pictures(comparison: ModelComparison, rows: RowSet, score: Score) -> list[Picture]:
+    assets = comparison.model.assets
+    names = ["Portfolio", *(assets[index] for index in comparison.shown)]
+    samples = {name: forecast.plotted for name, forecast in comparison.risks.items()}
+    unit = "simple return" if comparison.scoring.are_log_returns else "value"
     suffix = "" if rows.key == "training" else f"_{rows.key}"
     which = ""
-    if len(contest.shown) < len(assets):
-        which = f" {len(contest.shown)} of {len(assets)} assets, from the highest kurtosis down."
+    if len(comparison.shown) < len(assets):
+        which = f" {len(comparison.shown)} of {len(assets)} assets, from the highest kurtosis down."
     return [
         picture(
             f"qq{suffix}",
@@ -65,8 +65,8 @@ def _tail_pictures(contest: Contest, rows: RowSet, score: Score) -> list[Picture
     ]
 
 
-def _definitions(contest: Contest, scored: Sequence[tuple[RowSet, Score]]) -> list[str]:
-    student, circuit = contest.baselines["student_t"], contest.forecasts["circuit"]
+def _definitions(comparison: ModelComparison, scored: Sequence[tuple[RowSet, Score]]) -> list[str]:
+    student, circuit = comparison.baselines["student_t"], comparison.risks["circuit"]
     resampling = "; ".join(
         f"{score.bootstrap['resamples']:,} resamples in blocks of {score.bootstrap['block_rows']} "
         f"rows for {rows.title}"
@@ -78,7 +78,7 @@ def _definitions(contest: Contest, scored: Sequence[tuple[RowSet, Score]]) -> li
         f"({student.degrees:.3g} degrees of freedom) are fitted to the training rows alone, as are "
         "all thresholds and scales. The log-likelihood is the mean per row, in the data's units; "
         "higher is better. Kurtosis is the mean over assets.",
-        _portfolio_convention(contest),
+        _portfolio_convention(comparison),
         "An asset is in its 5% or 1% tail when it is below that quantile of its training rows. "
         "A joint tail is how often both assets of a pair are there, as a mean over pairs; 'most' "
         "is how often more than half of the assets are. The "
@@ -92,11 +92,11 @@ def _definitions(contest: Contest, scored: Sequence[tuple[RowSet, Score]]) -> li
     ]
 
 
-def _portfolio_convention(contest: Contest) -> str:
-    weights = contest.yardstick.weights
+def _portfolio_convention(comparison: ModelComparison) -> str:
+    weights = comparison.scoring.weights
     which = "equal weights" if np.ptp(weights) == 0 else "the weights in evaluate.weights"
     summed = "simple returns, rebalanced each row"
-    if not contest.yardstick.are_log_returns:
+    if not comparison.scoring.are_log_returns:
         summed = "values, and a loss is minus that sum: a negative figure is a level above zero"
     return (
         "Value at risk (VaR) and expected shortfall (ES) are losses over one row. The portfolio "

@@ -3,9 +3,9 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 
-from qpg_cli.evaluation.contest import MODEL_NAMES, Contest, Score
+from qpg_cli.evaluation.comparison import MODEL_NAMES, ModelComparison, Score
 from qpg_cli.evaluation.row_sets import RowSet
-from qpg_cli.evaluation.yardstick import JOINT_NAMES, LEVEL_NAMES
+from qpg_cli.evaluation.statistics import JOINT_NAMES, LEVEL_NAMES
 from qpg_cli.reporting.content import Cell, Table, cell_text
 
 Format = Callable[[float], str]
@@ -16,23 +16,23 @@ _MEASURES = {"var": "VaR", "es": "ES"}
 _JOINT_TITLES = ("Joint 5% tail", "Joint 1% tail", "Most in 5% tail")
 
 
-def scoreboard(contest: Contest, rows: RowSet, score: Score) -> Table:
+def scoreboard(comparison: ModelComparison, rows: RowSet, score: Score) -> Table:
     lines = [_score_line("Log-likelihood", "log_likelihood", "{:z.3f}".format, -1, score)]
     if score.no_exact_form:
         lines[0][3] = "no exact form"
     figures: list[tuple[str, str, Format]] = [("Excess kurtosis", "excess_kurtosis", _plain)]
-    if contest.yardstick.has_pairs:
+    if comparison.scoring.has_pairs:
         lines.append(_score_line("Variogram score", "variogram_score", "{:.4f}".format, 1, score))
         figures += [
             (t, name, _frequency) for t, name in zip(_JOINT_TITLES, JOINT_NAMES, strict=True)
         ]
-    figures += [(title, name, _loss_format(contest)) for title, name in _risk_titles()]
+    figures += [(title, name, _loss_format(comparison)) for title, name in _risk_titles()]
     for title, name, form in figures:
-        cells = _figure_cells(contest, score, name, 0, form)
+        cells = _figure_cells(comparison, score, name, 0, form)
         data = score.figures[name][0]
-        misses = [abs(f.figures[name][0] - data) for f in contest.forecasts.values()]
+        misses = [abs(f.figures[name][0] - data) for f in comparison.risks.values()]
         lines.append([title, *cells[:2], *_starred(cells[2:], misses)])
-    losses = "in simple returns" if contest.yardstick.are_log_returns else "(minus its value)"
+    losses = "in simple returns" if comparison.scoring.are_log_returns else "(minus its value)"
     key = f"* Best, or nearest to the data. VaR and ES are the portfolio's losses {losses}."
     caption = f"{key} {_leads(score)}".strip()
     return Table(f"Scores on {rows.description()}", ("", *_COLUMNS), lines, caption)
@@ -51,18 +51,18 @@ def breach_table(score: Score) -> Table:
     return Table("VaR breaches", ("", "Expected", *_MODEL_COLUMNS), lines, caption)
 
 
-def asset_tables(contest: Contest, rows: RowSet, score: Score) -> list[Table]:
+def asset_tables(comparison: ModelComparison, rows: RowSet, score: Score) -> list[Table]:
     def table(title: str, figures: Sequence[tuple[str, str]], form: Format) -> Table:
         lines = [
-            [asset, figure, *_figure_cells(contest, score, name, 1 + index, form)]
-            for index, asset in enumerate(contest.model.assets)
+            [asset, figure, *_figure_cells(comparison, score, name, 1 + index, form)]
+            for index, asset in enumerate(comparison.model.assets)
             for figure, name in figures
         ]
         return Table(f"{title} on {rows.title}", ("Asset", "", *_COLUMNS), lines)
 
     shapes = [("Excess kurtosis", "excess_kurtosis"), ("Skewness", "skewness")]
     return [
-        table("Each asset's risk", list(_risk_titles()), _loss_format(contest)),
+        table("Each asset's risk", list(_risk_titles()), _loss_format(comparison)),
         table("Each asset's shape", shapes, _plain),
     ]
 
@@ -81,13 +81,13 @@ def _score_line(title: str, key: str, form: Format, sign: int, score: Score) -> 
 
 
 def _figure_cells(
-    contest: Contest, score: Score, name: str, index: int, form: Format
+    comparison: ModelComparison, score: Score, name: str, index: int, form: Format
 ) -> list[str | None]:
     interval = None
     if name in score.intervals:
         low, high = (_cell(bound, form) for bound in score.intervals[name][:, index])
         interval = low and high and f"{low.removesuffix('%')} to {high}"
-    models = [_cell(f.figures[name][index], form) for f in contest.forecasts.values()]
+    models = [_cell(f.figures[name][index], form) for f in comparison.risks.values()]
     return [_cell(score.figures[name][index], form), interval, *models]
 
 
@@ -115,8 +115,8 @@ def _cell(value: float, form: Format) -> str | None:
     return form(value) if math.isfinite(value) else "∞" if value > 0 else "−∞"
 
 
-def _loss_format(contest: Contest) -> Format:
-    return _percent if contest.yardstick.are_losses_fractions else cell_text
+def _loss_format(comparison: ModelComparison) -> Format:
+    return _percent if comparison.scoring.are_losses_fractions else cell_text
 
 
 def _percent(value: float) -> str:

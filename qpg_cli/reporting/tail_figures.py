@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from qpg_cli.evaluation.contest import MODEL_NAMES
+from qpg_cli.evaluation.comparison import MODEL_NAMES
 from qpg_cli.optics import Floats
 from qpg_cli.reporting.canvas import DATA_COLOUR, MODEL_COLOUR, OTHER_COLOUR
 from qpg_cli.reporting.fit_figures import asset_panels, with_legend

@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from qpg_cli.errors import InputError
+from qpg_cli.files.names import RECORD_FILE
 from qpg_cli.store.locks import is_abandoned
-from qpg_cli.store.runs import CELLS_FOLDER, RECORD_FILE, NewerFormat, damage, read_record, versions
+from qpg_cli.store.runs import CELLS_FOLDER, NewerFormat, damage, read_record, versions
 
 METRICS_FILE = "metrics.json"
 HEADLINES = {

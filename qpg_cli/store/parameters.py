@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from qpg_cli.files.atomic import write_text
 from qpg_cli.model import Model
 from qpg_cli.optics import Floats
 from qpg_cli.optics.circuit import Ancilla, Circuit, Stretch
 from qpg_cli.optics.fock import MAX_KERR_SQUEEZING
 from qpg_cli.optics.mesh import splitter_count
 from qpg_cli.optics.sources import Layout
-from qpg_cli.store.files import write_text
 
 _WIDEST_SQUEEZING = 20.0
 

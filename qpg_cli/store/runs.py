@@ -14,47 +14,20 @@ from typing import Any
 
 from qpg_cli import __version__
 from qpg_cli.errors import InputError, is_interrupt
-from qpg_cli.store.files import flush, flush_tree, write_json
+from qpg_cli.files.atomic import flush, flush_tree, write_json
+from qpg_cli.files.names import CONFIG_FILE, RECORD_FILE, checked_name
 from qpg_cli.store.locks import held
 
 FORMAT_VERSION = 1
-RECORD_FILE = "run.json"
-CONFIG_FILE = "config.yaml"
 CELLS_FOLDER = "cells"
 DEFAULT_RUNS_DIR = Path("runs")
 VERSION = re.compile(r"v(\d{3,})")
 
-_NAME = re.compile(r"\w([\w .+=,-]{0,98}[\w+=,-])?")
 _RECORDED_PACKAGES = ("numpy", "scipy", "pandas", "pyarrow")
 
 
 class NewerFormat(InputError):
     """The run was written by a later qpg."""
-
-
-def checked_name(name: str) -> str:
-    if not _NAME.fullmatch(name):
-        raise InputError(
-            f"The name {name!r} cannot be a run's folder. Use up to 100 letters, digits, spaces, "
-            "dots, hyphens and underscores, and start with a letter or digit."
-        )
-    try:
-        os.fsencode(name)
-    except UnicodeEncodeError:
-        raise InputError(
-            f"The name {name!a} cannot be a folder in this locale. Change it, or set PYTHONUTF8=1."
-        ) from None
-    return name
-
-
-def name_from_file(path: Path) -> str:
-    """
-    >>> name_from_file(Path("my prices (1).csv.gz"))
-    'my-prices-1'
-    """
-    path = path.resolve()
-    stem = path.name if path.is_dir() else Path(path.name.removesuffix(".gz")).stem
-    return re.sub(r"[^\w.-]+", "-", stem)[:100].strip(".-") or "run"
 
 
 def versions(folder: Path) -> list[Path]:

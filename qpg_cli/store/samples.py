@@ -8,9 +8,9 @@ from typing import BinaryIO
 import numpy as np
 import pyarrow as pa
 
+from qpg_cli.files.atomic import replacing
+from qpg_cli.files.tables import arrow_columns, csv_body, csv_line
 from qpg_cli.optics import Floats
-from qpg_cli.store.files import replacing
-from qpg_cli.store.tables import arrow_columns, csv_body, csv_line
 
 SUFFIXES = (".csv", ".npy", ".parquet")
 _CSV_PIECE_VALUES = 2**17

@@ -7,12 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from qpg_cli.errors import InputError
-from qpg_cli.store.files import PARTIAL, temporary_beside, write_json
+from qpg_cli.files.atomic import PARTIAL, temporary_beside, write_json
+from qpg_cli.files.names import RECORD_FILE, checked_name
 from qpg_cli.store.locks import held
 from qpg_cli.store.runs import (
     CELLS_FOLDER,
-    RECORD_FILE,
-    checked_name,
     claim_version,
     damage,
     file_sizes,

@@ -12,12 +12,13 @@ from qpg_cli.config.loading import load_config, to_yaml
 from qpg_cli.config.schema import Config
 from qpg_cli.datasets.dataset import Dataset
 from qpg_cli.errors import InputError
+from qpg_cli.files.atomic import write_text
+from qpg_cli.files.names import CONFIG_FILE, RECORD_FILE
+from qpg_cli.files.tables import read_table, write_matrix, write_table
 from qpg_cli.model import Model
 from qpg_cli.optics import Floats
-from qpg_cli.store.files import write_text
 from qpg_cli.store.parameters import read_model, write_model, write_parameters
-from qpg_cli.store.runs import CONFIG_FILE, RECORD_FILE, read_record, reading
-from qpg_cli.store.tables import read_table, write_matrix, write_table
+from qpg_cli.store.runs import read_record, reading
 from qpg_cli.training.problem import Restart
 
 DATA_FILE = "data.csv"

@@ -22,7 +22,7 @@ Grid = dict[str, tuple[Any, ...]]
 
 
 @dataclass(frozen=True)
-class Point:
+class GridPoint:
     """`values` are the swept keys' values as they are shown. `config` is an error if one is bad."""
 
     values: dict[str, Any]
@@ -57,7 +57,7 @@ def check_grid(grid: Grid, set_keys: Iterable[str] = ()) -> None:
     check_count(math.prod(map(len, grid.values())))
 
 
-def points(config: Config, grid: Grid) -> list[Point]:
+def points(config: Config, grid: Grid) -> list[GridPoint]:
     """In the order of nested loops, with the last key changing fastest."""
     base = config.model_dump(mode="json", exclude={"sweep"})
     shown = shown_grid(grid)
@@ -67,9 +67,9 @@ def points(config: Config, grid: Grid) -> list[Point]:
         written = [(key, value) for key, (value, _) in zip(grid, choice, strict=True)]
         values = {key: value for key, (_, value) in zip(grid, choice, strict=True)}
         try:
-            found.append(Point(values, validated(Config, with_values(base, written))))
+            found.append(GridPoint(values, validated(Config, with_values(base, written))))
         except InputError as error:
-            found.append(Point(values, error))
+            found.append(GridPoint(values, error))
     return found
 
 

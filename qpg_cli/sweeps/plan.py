@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from qpg_cli import __version__, progress
-from qpg_cli.config.data import DataConfig
 from qpg_cli.config.schema import Config
 from qpg_cli.config.sweep import SweepConfig, Windows
 from qpg_cli.datasets.dataset import Dataset
 from qpg_cli.datasets.loading import load_dataset
+from qpg_cli.datasets.settings import DataConfig
 from qpg_cli.errors import InputError, QpgError
 from qpg_cli.store.runs import digest
-from qpg_cli.sweeps.grid import Point, check_count, check_grid, points
+from qpg_cli.sweeps.grid import GridPoint, check_count, check_grid, points
 
 
 @dataclass(frozen=True)
@@ -108,7 +108,7 @@ class _Shelf:
         return known
 
 
-def _cells_of(point: Point, windows: Windows | None, shelf: _Shelf) -> list[Cell]:
+def _cells_of(point: GridPoint, windows: Windows | None, shelf: _Shelf) -> list[Cell]:
     if isinstance(config := point.config, InputError):
         raise config
     index = shelf.index(config.data)

@@ -9,10 +9,10 @@ from qpg_cli.config.schema import Config
 from qpg_cli.datasets.dataset import Dataset, check_observations, pearson
 from qpg_cli.errors import InputError
 from qpg_cli.evaluation.marginal_comparison import training_distances
-from qpg_cli.evaluation.shortfall import outcomes, portfolio_risk
 from qpg_cli.model import Model
 from qpg_cli.optics import Floats
 from qpg_cli.optics.density import NoExactForm
+from qpg_cli.risk.shortfall import outcomes, portfolio_risk
 
 VAR_LEVELS = (95, 99)
 # A VaR needs its samples in memory, and gains nothing from more.
@@ -38,7 +38,7 @@ def cell_scores(model: Model, dataset: Dataset, config: Config, marginals: bool)
 
 
 def _forecast_scores(model: Model, training: Floats, held_out: Floats) -> dict[str, Any]:
-    from qpg_cli.evaluation.baselines import fit_normal, fit_student
+    from qpg_cli.risk.baselines import fit_normal, fit_student
 
     scores = {"log_likelihood_normal": fit_normal(training).log_density(held_out).mean()}
     if not model.circuit.is_gaussian:  # the rival of heavy tails, but slower than a Gaussian cell

@@ -107,8 +107,8 @@ def _descend(
 def _covariance(problem: Problem, design: Design) -> tuple[Floats, Floats]:
     """The covariance after loss, and its eigenvalues before."""
     moments = exact_response(problem.layout, problem.kappa)(design.squeezing)
-    swing = np.abs(moments.coherence) * design.alignment
-    values = supplied(problem.layout, moments.variance, swing)
+    modulation = np.abs(moments.coherence) * design.alignment
+    values = supplied(problem.layout, moments.variance, modulation)
     lossless = (design.vectors * values) @ design.vectors.T
     return after_loss(lossless, problem.transmission), values
 
@@ -181,9 +181,9 @@ class _Chart:
         # At r = 0 the coherence has no direction but the one that it grows in.
         pointing = np.where(design.squeezing > 0, moments.coherence, moments.coherence_slope)
         direction = np.exp(1j * np.angle(pointing))
-        swing_slope = (moments.coherence_slope / direction).real * design.alignment
+        modulation_slope = (moments.coherence_slope / direction).real * design.alignment
         gradient = [
-            (larger + smaller) * moments.variance_slope + (larger - smaller) * swing_slope,
+            (larger + smaller) * moments.variance_slope + (larger - smaller) * modulation_slope,
             (larger - smaller) * np.abs(moments.coherence),
             (by_turn - by_turn.T)[self._upper],
         ]

@@ -9,10 +9,10 @@ from scipy.optimize import minimize
 from qpg_cli import progress
 from qpg_cli.config.train import TrainConfig
 from qpg_cli.optics import Floats
-from qpg_cli.optics.branch_sum import branch_response
 from qpg_cli.optics.circuit import correlation_of
-from qpg_cli.optics.kerr_rules import fourier_rule
 from qpg_cli.optics.sources import ResponseOfSqueezing
+from qpg_cli.paper.branches.branch_sum import branch_response
+from qpg_cli.paper.branches.rules import fourier_rule
 from qpg_cli.parallel import mapped
 from qpg_cli.training.losses import Loss, MaximumMeanDiscrepancy, MeanSquaredError
 from qpg_cli.training.objective import Objective

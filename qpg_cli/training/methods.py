@@ -28,7 +28,7 @@ def fit_circuit(config: Config, target: Floats, observations: Floats | None, job
     problem = problem_for(config, target)
     # Each method is imported late, so that a run pays only for its own.
     if config.circuit.ansatz == "tails":
-        from qpg_cli.training.tails.fit import fit_tails
+        from qpg_cli.families.driven.fit import fit_tails
 
         return _noting_unused(
             fit_tails(problem, observations, config.circuit.kappa is None), config

@@ -68,12 +68,13 @@ class Objective:
         )
         by_block = mesh.T @ by_covariance @ mesh
         by_variance = layout.summed(by_block.diagonal()) * np.where(layout.is_pair, 1, 0.5)
-        by_swing = by_block[layout.first, layout.last] * np.where(layout.is_pair, 2, -1)
+        by_modulation = by_block[layout.first, layout.last] * np.where(layout.is_pair, 2, -1)
         by_phase = np.zeros(layout.modes)
-        by_phase[layout.first] -= by_swing * coherence.imag
-        by_phase[layout.last] -= by_swing * coherence.imag
+        by_phase[layout.first] -= by_modulation * coherence.imag
+        by_phase[layout.last] -= by_modulation * coherence.imag
         by_squeezing = (
-            by_variance * moments.variance_slope + by_swing * (moments.coherence_slope * turn).real
+            by_variance * moments.variance_slope
+            + by_modulation * (moments.coherence_slope * turn).real
         )
         by_angle = angle_gradient(angles, mesh, 2 * by_covariance @ mixed)
         return value, correlation, np.concatenate([by_phase, by_squeezing, by_angle])

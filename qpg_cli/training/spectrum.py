@@ -43,11 +43,11 @@ class Design:
         return problem.circuit(self.squeezing, phases % (2 * np.pi), angles)
 
 
-def supplied(layout: Layout, variance: Floats, swing: Floats) -> Floats:
+def supplied(layout: Layout, variance: Floats, modulation: Floats) -> Floats:
     """The eigenvalues, in mode order, of sources with variance v and swing |z|·c."""
     eigenvalues = np.empty((*variance.shape[:-1], layout.modes))
-    eigenvalues[..., layout.first] = variance + swing
-    eigenvalues[..., layout.last] = variance - swing
+    eigenvalues[..., layout.first] = variance + modulation
+    eigenvalues[..., layout.last] = variance - modulation
     return eigenvalues
 
 
@@ -140,10 +140,10 @@ class Spectrum:
         squeezing = np.minimum(self._squeezing_for(mean), most_squeezing)
         moments = self._response(squeezing)
         reach = np.abs(moments.coherence)
-        swing = np.where(self._layout.is_pair, half_gap, moments.variance - mean)
-        swing = np.clip(swing, -reach, reach)
-        alignment = np.divide(swing, reach, out=np.ones_like(reach), where=reach > 0)
-        return squeezing, alignment, supplied(self._layout, moments.variance, swing)
+        modulation = np.where(self._layout.is_pair, half_gap, moments.variance - mean)
+        modulation = np.clip(modulation, -reach, reach)
+        alignment = np.divide(modulation, reach, out=np.ones_like(reach), where=reach > 0)
+        return squeezing, alignment, supplied(self._layout, moments.variance, modulation)
 
     def design(self, scale: float, most_squeezing: float) -> Design:
         squeezing, alignment, _ = self.nearest(

@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from qpg_cli.config.sweep import flattened
+from qpg_cli.files.names import RECORD_FILE
 from qpg_cli.reporting.content import Cell, Table, one_line
 from qpg_cli.reporting.sweep_tables import metric_cell, setting_text
 from qpg_cli.store.listing import HEADLINES, METRICS_FILE, headline_metrics
-from qpg_cli.store.runs import DEFAULT_RUNS_DIR, RECORD_FILE, reading
+from qpg_cli.store.runs import DEFAULT_RUNS_DIR, reading
 from qpg_cli.store.trained import TrainedRun
 from qpg_cli.workflows.list_runs import short_name
 from qpg_cli.workflows.outcome import Outcome

@@ -14,10 +14,10 @@ from qpg_cli.evaluation.assessment import assess
 from qpg_cli.evaluation.findings import Finding, findings
 from qpg_cli.evaluation.loss import loss_effect, with_transmission
 from qpg_cli.evaluation.row_sets import other_set, own_sets
+from qpg_cli.files.atomic import write_json
 from qpg_cli.model import Model
 from qpg_cli.reporting.evaluation_report import EvaluationReport
 from qpg_cli.reporting.page import write_report
-from qpg_cli.store.files import write_json
 from qpg_cli.store.runs import DEFAULT_RUNS_DIR, digest
 from qpg_cli.store.trained import TrainedRun
 from qpg_cli.workflows.outcome import Outcome

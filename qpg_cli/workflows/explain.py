@@ -5,7 +5,7 @@ from pathlib import Path
 
 from qpg_cli import progress
 from qpg_cli.evaluation.correlation import correlation_metrics
-from qpg_cli.explanation.account import Account
+from qpg_cli.explanation.explanation import Explanation
 from qpg_cli.reporting.explanation_sections import explanation_sections
 from qpg_cli.reporting.explanation_tables import correlation_tables
 from qpg_cli.reporting.page import write_report
@@ -23,8 +23,8 @@ def explain(
     config = adjusted_config(run, overrides, ("sample.", "evaluate."))
     model = run.model
     with progress.task("Explaining"):
-        account = Account.of(model, run.target)
-        sections = explanation_sections(account, config)
+        explanation = Explanation.of(model, run.target)
+        sections = explanation_sections(explanation, config)
     title = f"{run.config.name} {run.directory.resolve().name}, explained"
     page = write_report(run.directory, title, sections, "explanation.html")
     summary = {
@@ -32,11 +32,11 @@ def explain(
         "report": str(page),
         **correlation_metrics(run.target, model.circuit.correlation()),
         "squeezing_db": model.circuit.squeezing_db,
-        **account.summary(),
+        **explanation.summary(),
     }
     return Outcome(
         summary,
-        [*correlation_tables(account), *(table for part in sections for table in part.tables)],
+        [*correlation_tables(explanation), *(table for part in sections for table in part.tables)],
         [paragraph for part in sections for paragraph in part.paragraphs],
         sketches=[circuit_sketch(model.circuit, model.assets)],
     )

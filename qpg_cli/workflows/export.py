@@ -5,12 +5,13 @@ from pathlib import Path
 
 from qpg_cli import progress
 from qpg_cli.errors import InputError
+from qpg_cli.files.atomic import write_text
+from qpg_cli.files.tables import write_rows
 from qpg_cli.interop.blackbird import blackbird_text, caveats
 from qpg_cli.interop.settings_sheet import HEADER, settings_rows
 from qpg_cli.reporting.content import Table
-from qpg_cli.store.files import checked_output, write_text
+from qpg_cli.store.outputs import checked_output
 from qpg_cli.store.runs import DEFAULT_RUNS_DIR
-from qpg_cli.store.tables import write_rows
 from qpg_cli.workflows.outcome import Outcome
 from qpg_cli.workflows.references import RunLike, adjusted_config, open_run
 

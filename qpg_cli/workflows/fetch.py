@@ -6,7 +6,7 @@ from pathlib import Path
 from qpg_cli.datasets.loading import load_dataset
 from qpg_cli.errors import InputError
 from qpg_cli.reporting.summaries import data_table
-from qpg_cli.store.files import checked_output
+from qpg_cli.store.outputs import checked_output
 from qpg_cli.store.trained import write_dataset
 from qpg_cli.workflows.outcome import Outcome
 from qpg_cli.workflows.references import ConfigLike, as_config

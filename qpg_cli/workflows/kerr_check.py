@@ -4,18 +4,19 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from qpg_cli.config.kerr_check import KerrCheckConfig
 from qpg_cli.config.loading import to_yaml, with_overrides
 from qpg_cli.config.schema import Config
 from qpg_cli.config.validation import validated
 from qpg_cli.config.yaml_text import read_mapping
 from qpg_cli.errors import InputError
-from qpg_cli.evaluation.kerr_check import check_rule_on, non_gaussianity, scan_rule
-from qpg_cli.reporting import kerr_sections
+from qpg_cli.files.atomic import write_json, write_text
+from qpg_cli.files.names import CONFIG_FILE, name_from_file
+from qpg_cli.files.tables import write_rows
+from qpg_cli.paper.kerr_check import sections as kerr_sections
+from qpg_cli.paper.kerr_check.checks import check_rule_on, non_gaussianity, scan_rule
+from qpg_cli.paper.kerr_check.config import KerrCheckConfig
 from qpg_cli.reporting.page import write_report
-from qpg_cli.store.files import write_json, write_text
-from qpg_cli.store.runs import CONFIG_FILE, DEFAULT_RUNS_DIR, name_from_file, new_run
-from qpg_cli.store.tables import write_rows
+from qpg_cli.store.runs import DEFAULT_RUNS_DIR, new_run
 from qpg_cli.store.trained import TrainedRun
 from qpg_cli.workflows.outcome import Outcome
 from qpg_cli.workflows.references import RunLike, open_run

@@ -4,10 +4,11 @@ from pathlib import Path
 from typing import Any
 
 from qpg_cli.errors import InputError, did_you_mean
+from qpg_cli.files.names import RECORD_FILE
 from qpg_cli.reporting.content import Table, cell_text
 from qpg_cli.reporting.sweep_tables import metric_cell
 from qpg_cli.store.listing import HEADLINES, Entry, cells_in, inspect, run_directories
-from qpg_cli.store.runs import DEFAULT_RUNS_DIR, RECORD_FILE, VERSION, versions
+from qpg_cli.store.runs import DEFAULT_RUNS_DIR, VERSION, versions
 from qpg_cli.workflows.outcome import Outcome
 
 _SHOWN_METRICS = ("mse_full", "squeezing_db", "tvd_mean", "ks_mean", "log_likelihood")

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
-from qpg_cli.config.data import DataConfig
 from qpg_cli.config.loading import with_overrides
 from qpg_cli.config.schema import Config
 from qpg_cli.config.validation import validated
 from qpg_cli.datasets.dataset import Dataset
 from qpg_cli.datasets.loading import load_dataset
+from qpg_cli.datasets.settings import DataConfig
 from qpg_cli.datasets.spacing import DAY, seconds_between
 from qpg_cli.errors import InputError
 from qpg_cli.store.trained import TrainedRun

@@ -9,16 +9,10 @@ from qpg_cli.config.loading import load_config, split_override, with_overrides
 from qpg_cli.config.schema import Config
 from qpg_cli.config.validation import validated
 from qpg_cli.errors import InputError
+from qpg_cli.files.names import CONFIG_FILE, RECORD_FILE
 from qpg_cli.resources import builtin_configs
 from qpg_cli.store.listing import cells_in
-from qpg_cli.store.runs import (
-    CELLS_FOLDER,
-    CONFIG_FILE,
-    RECORD_FILE,
-    VERSION,
-    latest_trained,
-    versions,
-)
+from qpg_cli.store.runs import CELLS_FOLDER, VERSION, latest_trained, versions
 from qpg_cli.store.trained import PARAMETERS_FILE, TrainedRun
 
 ConfigLike = Config | str | Path

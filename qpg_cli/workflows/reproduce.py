@@ -7,20 +7,20 @@ from pathlib import Path
 from matplotlib import rc_context
 
 from qpg_cli import progress
-from qpg_cli.config.data import DataConfig
 from qpg_cli.datasets.loading import load_dataset
+from qpg_cli.datasets.settings import DataConfig
 from qpg_cli.errors import InputError, QpgError
+from qpg_cli.files.atomic import write_bytes, write_json
+from qpg_cli.files.tables import write_rows
+from qpg_cli.paper.reproduction import comparison
+from qpg_cli.paper.reproduction.catalogue import Item, chosen_items
+from qpg_cli.paper.reproduction.claims import Exhibit
+from qpg_cli.paper.reproduction.experiments import Experiment, paper_config
 from qpg_cli.reporting.canvas import rendered
 from qpg_cli.reporting.content import Picture, Section
 from qpg_cli.reporting.page import write_report
-from qpg_cli.reproduction import comparison
-from qpg_cli.reproduction.catalogue import Item, chosen_items
-from qpg_cli.reproduction.claims import Exhibit
-from qpg_cli.reproduction.experiments import Experiment, paper_config
 from qpg_cli.resources import DATA
-from qpg_cli.store.files import write_bytes, write_json
 from qpg_cli.store.runs import DEFAULT_RUNS_DIR, new_run
-from qpg_cli.store.tables import write_rows
 from qpg_cli.workflows.outcome import Outcome
 from qpg_cli.workflows.train import fit_model
 

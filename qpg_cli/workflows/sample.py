@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 
 from qpg_cli import progress
+from qpg_cli.files.atomic import write_json
 from qpg_cli.model import Model
 from qpg_cli.optics import Floats
 from qpg_cli.reporting.content import Cell, Table, cell_text
-from qpg_cli.scenarios.conditional import ConditionalSampler
-from qpg_cli.scenarios.event import Event
-from qpg_cli.store.files import checked_output, write_json
+from qpg_cli.risk.conditions.conditional import ConditionalSampler
+from qpg_cli.risk.conditions.event import Event
+from qpg_cli.store.outputs import checked_output
 from qpg_cli.store.runs import DEFAULT_RUNS_DIR, digest
 from qpg_cli.store.samples import SUFFIXES, write_samples
 from qpg_cli.store.trained import TrainedRun

@@ -9,9 +9,11 @@ from typing import Any
 from qpg_cli import parallel, progress
 from qpg_cli.config.loading import split_override, to_yaml
 from qpg_cli.errors import InputError, QpgError
+from qpg_cli.files.atomic import write_bytes, write_text
+from qpg_cli.files.names import CONFIG_FILE
+from qpg_cli.files.tables import write_rows
 from qpg_cli.reporting.sweep_tables import Row, cell_row, columns_of, sweep_table, value_cell
-from qpg_cli.store.files import write_bytes, write_text
-from qpg_cli.store.runs import CONFIG_FILE, DEFAULT_RUNS_DIR, new_record, read_record, recording
+from qpg_cli.store.runs import DEFAULT_RUNS_DIR, new_record, read_record, recording
 from qpg_cli.store.sweeps import (
     PLOT_FILE,
     SUMMARY_FILE,
@@ -20,7 +22,6 @@ from qpg_cli.store.sweeps import (
     new_cell,
     sweep_directory,
 )
-from qpg_cli.store.tables import write_rows
 from qpg_cli.store.trained import DATA_FILE, write_dataset, write_trained
 from qpg_cli.sweeps.cluster import connected
 from qpg_cli.sweeps.grid import shown_grid

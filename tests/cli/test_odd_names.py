@@ -12,9 +12,9 @@ import piquasso as pq
 import pytest
 from matplotlib.backends.backend_agg import RendererAgg
 
+from qpg_cli.files.tables import from_text
 from qpg_cli.optics.gates import gate_list
 from qpg_cli.reporting.content import one_line
-from qpg_cli.store.tables import from_text
 from qpg_cli.store.trained import TrainedRun
 from tests.support.markets import price_table
 

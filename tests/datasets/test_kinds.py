@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from qpg_cli.config.data import DataConfig
 from qpg_cli.datasets.loading import load_dataset
+from qpg_cli.datasets.settings import DataConfig
 from tests.support.markets import price_table
 from tests.support.reading import read, refusal
 

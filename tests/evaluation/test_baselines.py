@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import optimize, stats
 
-from qpg_cli.evaluation.baselines import fit_normal, fit_student
+from qpg_cli.risk.baselines import fit_normal, fit_student
 from tests.support.markets import factor_returns
 
 

@@ -5,10 +5,15 @@ import pytest
 from scipy import stats
 
 from qpg_cli.evaluation import bootstrap
-from qpg_cli.evaluation.baselines import Elliptical, fit_normal, fit_student
-from qpg_cli.evaluation.forecasts import elliptical_forecast
-from qpg_cli.evaluation.shortfall import portfolio_risk, tail_risk
-from qpg_cli.evaluation.yardstick import Yardstick, sample_figures, shape_figures, variogram_score
+from qpg_cli.evaluation.model_risk import elliptical_risk
+from qpg_cli.evaluation.statistics import (
+    ScoringSetup,
+    sample_statistics,
+    shape_statistics,
+    variogram_score,
+)
+from qpg_cli.risk.baselines import Elliptical, fit_normal, fit_student
+from qpg_cli.risk.shortfall import portfolio_risk, tail_risk
 from tests.support.markets import factor_returns
 
 ROWS = factor_returns(400, 3, tail=4)
@@ -24,9 +29,9 @@ def test_a_portfolio_adds_up_simple_returns():
 
 
 def test_figures_match_their_definitions():
-    yardstick = Yardstick.of(ROWS[:300], True, WEIGHTS)
+    scoring = ScoringSetup.of(ROWS[:300], True, WEIGHTS)
     rows, pairs = ROWS[300:], list(combinations(range(3), 2))
-    figures = sample_figures(rows, yardstick)
+    figures = sample_statistics(rows, scoring)
     assert np.allclose(figures["excess_kurtosis"][1:], stats.kurtosis(rows))
     assert np.allclose(figures["skewness"][1:], stats.skew(rows))
     under = rows < np.quantile(ROWS[:300], 0.05, axis=0)
@@ -40,14 +45,14 @@ def test_figures_match_their_definitions():
     misses = [
         abs(y[:, i] - y[:, j]) ** 0.5 - np.mean(abs(x[:, i] - x[:, j]) ** 0.5) for i, j in pairs
     ]
-    score = variogram_score(yardstick.gaps(rows), yardstick.gaps(drawn))
+    score = variogram_score(scoring.gaps(rows), scoring.gaps(drawn))
     assert score == pytest.approx(np.mean(np.square(misses)))
 
 
 @pytest.mark.parametrize("degrees", [1.2, 2, 5])
 def test_a_ts_shortfall_is_the_closed_form(degrees):
     model = Elliptical(np.zeros(3), np.diag([1.0, 2, 3]), degrees)
-    figures = elliptical_forecast(model, Yardstick.of(ROWS, False, WEIGHTS), [0], 0).figures
+    figures = elliptical_risk(model, ScoringSetup.of(ROWS, False, WEIGHTS), [0], 0).figures
     var = stats.t.ppf(0.975, degrees)
     es = stats.t.pdf(var, degrees) * (degrees + var**2) / (degrees - 1) / 0.025
     widths = np.array([np.linalg.norm(WEIGHTS * [1, 2, 3]), 1, 2, 3])
@@ -58,10 +63,10 @@ def test_a_ts_shortfall_is_the_closed_form(degrees):
 @pytest.mark.parametrize("fit", [fit_normal, fit_student])
 def test_a_baselines_figures_are_those_of_its_samples(fit):
     rows = 8 * ROWS  # wide enough for simple and log returns to differ by a tenth
-    model, yardstick = fit(rows), Yardstick.of(rows, True, np.array([0.5, 0.3, 0.2]))
-    forecast = elliptical_forecast(model, yardstick, [0], 0)
-    drawn = sample_figures(
-        model.location + model.deviations(10**6, np.random.default_rng(5)), yardstick
+    model, scoring = fit(rows), ScoringSetup.of(rows, True, np.array([0.5, 0.3, 0.2]))
+    forecast = elliptical_risk(model, scoring, [0], 0)
+    drawn = sample_statistics(
+        model.location + model.deviations(10**6, np.random.default_rng(5)), scoring
     )
     for name in ("var_95", "es_95", "var_99", "es_99"):
         assert np.allclose(forecast.figures[name], drawn[name], 0.012, 0)
@@ -75,7 +80,7 @@ def test_counted_resamples_give_what_the_repeated_rows_give():
     rows = ROWS[:130]
     (counts,) = bootstrap.resampled_counts(130, 26, 40, np.random.default_rng(0))
     risk = bootstrap.counted_tail_risk(rows, np.argsort(rows, axis=0), counts)
-    shapes = shape_figures(rows, counts / 130)
+    shapes = shape_statistics(rows, counts / 130)
     for index, count in enumerate(counts):
         resample = np.repeat(rows, count, axis=0)
         assert np.allclose(np.array(risk)[:, :, index], tail_risk(resample))
@@ -88,7 +93,7 @@ def test_intervals_cover_the_truth_also_for_persistent_rows(memory, least):
     rows = rng.normal(size=(2000, 150))
     for step in range(1, len(rows)):
         rows[step] = memory * rows[step - 1] + np.sqrt(1 - memory**2) * rows[step]
-    bounds, _ = bootstrap.intervals(rows, Yardstick.of(rows, False, np.ones(150)), {}, rng)
+    bounds, _ = bootstrap.intervals(rows, ScoringSetup.of(rows, False, np.ones(150)), {}, rng)
     low, high = bounds["es_95"][:, 1:]
     truth = stats.norm.pdf(stats.norm.ppf(0.95)) / 0.05
     assert least <= np.mean((low < truth) & (truth < high)) <= 0.99

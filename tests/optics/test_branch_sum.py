@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from qpg_cli.config.kerr_rules import LevinSettings
-from qpg_cli.optics.branch_sum import BranchSum, branch_response
-from qpg_cli.optics.kerr_rules import Rule, fourier_rule, levin_rule
 from qpg_cli.optics.sources import Layout, exact_response
+from qpg_cli.paper.branches.branch_sum import BranchSum, branch_response
+from qpg_cli.paper.branches.rules import Rule, fourier_rule, levin_rule
+from qpg_cli.paper.branches.settings import LevinSettings
 from tests.support.circuits import fock_moments, random_circuit
 
 PHOTONS = np.arange(9)

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from qpg_cli.reproduction import claims
-from qpg_cli.reproduction.catalogue import ITEMS, chosen_items
-from qpg_cli.reproduction.comparison import claim_row, comparison_table
+from qpg_cli.paper.reproduction import claims
+from qpg_cli.paper.reproduction.catalogue import ITEMS, chosen_items
+from qpg_cli.paper.reproduction.comparison import claim_row, comparison_table
 
 
 @pytest.mark.parametrize(

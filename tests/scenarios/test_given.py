@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 from scipy import integrate, stats
 
-from qpg_cli.scenarios.event import Event
-from qpg_cli.scenarios.truncated_normal import TruncatedNormal
+from qpg_cli.risk.conditions.event import Event
+from qpg_cli.risk.conditions.truncated_normal import TruncatedNormal
 from tests.support.markets import price_table, random_correlation
 
 RETURNS = np.log(price_table()).diff().dropna()
@@ -107,7 +107,7 @@ def test_bad_conditions_get_one_message_and_write_nothing(qpg, prices, condition
 
 
 def test_a_kerr_circuit_says_how_many_rows_a_rare_event_allows(qpg, prices, monkeypatch):
-    monkeypatch.setattr("qpg_cli.scenarios.conditional._PILOT_VALUES", 10**6)
+    monkeypatch.setattr("qpg_cli.risk.conditions.conditional._PILOT_VALUES", 10**6)
     qpg("train", prices, settings=["circuit.kappa=1e-5"])
     assert given(qpg, "A<-4", units="standard", shots=10**6).refused("too rare", "at most -n")
     assert given(qpg, "A<-9", units="standard").refused("too rare", "0 of")

@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from qpg_cli.config.data import DataConfig
 from qpg_cli.datasets.loading import load_dataset
+from qpg_cli.datasets.settings import DataConfig
 from qpg_cli.errors import InputError
 
 

@@ -5,15 +5,15 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from qpg_cli.evaluation.baselines import fit_normal, fit_student
 from qpg_cli.evaluation.marginals import distances, sorted_columns
-from qpg_cli.evaluation.shortfall import portfolio_risk
+from qpg_cli.families.driven.fit import fit_tails
+from qpg_cli.families.driven.search import Posterior
 from qpg_cli.model import Model
 from qpg_cli.optics.gates import gate_list
+from qpg_cli.risk.baselines import fit_normal, fit_student
+from qpg_cli.risk.shortfall import portfolio_risk
 from qpg_cli.store.trained import TrainedRun
 from qpg_cli.training.problem import Problem
-from qpg_cli.training.tails.fit import fit_tails
-from qpg_cli.training.tails.search import Posterior
 from tests.support.markets import correlation_in, factor_returns, price_table
 
 TAILS = "circuit.ansatz=tails"

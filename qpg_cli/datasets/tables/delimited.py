@@ -15,8 +15,8 @@ from qpg_cli.datasets.tables.cells import MISSING, Holds, holds
 from qpg_cli.datasets.tables.grid import SAMPLE_ROWS, Grid, filled_rows, grid_from_rows
 from qpg_cli.datasets.tables.limits import check_cells
 from qpg_cli.datasets.tables.vocabulary import DATE_WORDS, TICKER_WORDS, word
-from qpg_cli.decoding import decoded
 from qpg_cli.errors import InputError
+from qpg_cli.files.decoding import decoded
 
 _SEPARATORS = "\t;|,"
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")

@@ -4,7 +4,7 @@ import gzip
 import zlib
 from pathlib import Path
 
-from qpg_cli.config.data import DataConfig
+from qpg_cli.datasets.settings import DataConfig
 from qpg_cli.datasets.tables.delimited import read_delimited
 from qpg_cli.datasets.tables.grid import Grid
 from qpg_cli.datasets.tables.limits import MAX_BYTES, check_bytes

@@ -5,8 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from qpg_cli import progress
-from qpg_cli.config.data import DataConfig
 from qpg_cli.datasets.panel import Panel, joined, listing
+from qpg_cli.datasets.settings import DataConfig
 from qpg_cli.datasets.tables.files import SUFFIXES, read_grid, stem
 from qpg_cli.datasets.tables.layout import matching
 from qpg_cli.datasets.tables.limits import check_bytes

@@ -14,7 +14,7 @@ from qpg_cli.datasets.tables.vocabulary import (
     word,
 )
 from qpg_cli.errors import InputError
-from qpg_cli.store.tables import from_text
+from qpg_cli.files.tables import from_text
 
 _UNIT = re.compile(rf"[(\[]?(?:{CURRENCY}|%|-|)[)\]]?")
 _UNNAMED = re.compile(r"^Unnamed: \d+(_level_\d)?$")

@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from qpg_cli.config.data import DataConfig
 from qpg_cli.datasets.panel import listing
+from qpg_cli.datasets.settings import DataConfig
 from qpg_cli.datasets.tables.grid import Grid
 from qpg_cli.datasets.tables.headers import Header
 from qpg_cli.datasets.tables.vocabulary import (

@@ -5,16 +5,16 @@ from pathlib import Path
 
 import numpy as np
 
-from qpg_cli.config.data import DataConfig
 from qpg_cli.datasets.correlation_matrix import check_correlation
 from qpg_cli.datasets.dataset import Dataset, Reading
+from qpg_cli.datasets.settings import DataConfig
 from qpg_cli.datasets.tables.files import read_grid
 from qpg_cli.datasets.tables.headers import read_header
 from qpg_cli.datasets.tables.layout import matching
 from qpg_cli.datasets.tables.numbers import read_numbers
 from qpg_cli.datasets.tables.timeline import check_fit, without_footer
 from qpg_cli.errors import InputError, did_you_mean
-from qpg_cli.store.tables import from_text
+from qpg_cli.files.tables import from_text
 
 
 def read_matrix(path: Path, settings: DataConfig) -> Dataset:

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from qpg_cli.config.data import DataConfig
+from qpg_cli.datasets.settings import DataConfig
 from qpg_cli.datasets.tables.cells import CURRENCY, MISSING, SPACES
 from qpg_cli.datasets.tables.grid import Grid, mask
 from qpg_cli.errors import InputError

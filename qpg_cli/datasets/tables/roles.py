@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pyarrow.compute as pc
 
-from qpg_cli.config.data import DataConfig
+from qpg_cli.datasets.settings import DataConfig
 from qpg_cli.datasets.tables.cells import NUMERIC, Holds, holds
 from qpg_cli.datasets.tables.timeline import Timeline, mostly
 from qpg_cli.datasets.tables.vocabulary import (

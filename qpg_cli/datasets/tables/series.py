@@ -7,10 +7,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from qpg_cli.config.data import DataConfig
 from qpg_cli.datasets.alignment import in_window
 from qpg_cli.datasets.panel import Panel, listing
 from qpg_cli.datasets.plausibility import check_no_price_range, check_not_a_matrix, check_range
+from qpg_cli.datasets.settings import DataConfig
 from qpg_cli.datasets.tables.grid import Grid
 from qpg_cli.datasets.tables.headers import read_header
 from qpg_cli.datasets.tables.layout import Offer, by_asset, chosen, matching, offers

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from qpg_cli.config.data import DataConfig
+from qpg_cli.datasets.settings import DataConfig
 from qpg_cli.datasets.tables.cells import NUMERIC, Holds, holds
 from qpg_cli.datasets.tables.dates import Stamps, numbered_stamps, written_stamps
 from qpg_cli.datasets.tables.grid import Grid

@@ -1,0 +1,130 @@
+"""What every risk figure is measured with. It is fixed by the training rows and no others."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from qpg_cli.optics import Floats
+from qpg_cli.risk.shortfall import LEVELS, TailRisk, outcomes, tail_risk
+
+# Figures by name. Each is one overall number, then one number an asset where it has them.
+Statistics = dict[str, Floats]
+
+# As in keys and as in text: "975" and "97.5%".
+LEVEL_NAMES = {f"{100 * level:g}".replace(".", ""): f"{100 * level:g}%" for level in LEVELS}
+JOINT_NAMES = ("joint_lower_tail_5", "joint_lower_tail_1", "crash_frequency")
+_TAIL_PROBABILITIES = (0.05, 0.01)
+# Pairs grow as N², and a fixed choice of this many measures their mean well enough.
+MOST_PAIRS = 2000
+_BLOCK_VALUES = 2**16
+_MOST_LEVERAGE = 10
+
+
+@dataclass(frozen=True, eq=False)
+class ScoringSetup:
+    """`thresholds`, shape (2, N), are the 5% and 1% quantiles. `pairs` has shape (2, count)."""
+
+    are_log_returns: bool
+    weights: Floats
+    mean: Floats
+    deviation: Floats
+    thresholds: Floats
+    pairs: np.ndarray
+
+    @classmethod
+    def of(cls, training: Floats, are_log_returns: bool, weights: Floats) -> "ScoringSetup":
+        pairs = np.array(np.triu_indices(training.shape[1], 1))
+        if pairs.shape[1] > MOST_PAIRS:
+            pairs = np.random.default_rng(0).choice(pairs, MOST_PAIRS, replace=False, axis=1)
+        thresholds = np.quantile(training, _TAIL_PROBABILITIES, axis=0)
+        moments = training.mean(axis=0), training.std(axis=0, ddof=1)
+        return cls(are_log_returns, weights, *moments, thresholds, pairs)
+
+    @property
+    def has_pairs(self) -> bool:
+        return bool(self.pairs.size)
+
+    @property
+    def are_losses_fractions(self) -> bool:
+        """Weights that are sums of money give losses in money, which is no percentage."""
+        return self.are_log_returns and bool(np.abs(self.weights).sum() < _MOST_LEVERAGE)
+
+    def standardised(self, rows: Floats) -> Floats:
+        return (rows - self.mean) / self.deviation
+
+    def portfolio(self, rows: Floats) -> Floats:
+        return outcomes(rows, self.are_log_returns) @ self.weights
+
+    def gains(self, rows: Floats) -> Floats:
+        """Shape (rows, 1 + N): the portfolio's, then each asset's."""
+        each = outcomes(rows, self.are_log_returns)
+        return np.column_stack([each @ self.weights, each])
+
+    def joint_events(self, rows: Floats) -> dict[str, Floats]:
+        """For each row: the share of pairs that are both under the 5% thresholds, the same at 1%,
+        and whether more than half of the assets are under the 5% thresholds.
+        """
+        if not self.has_pairs:
+            return {}
+        assets = rows.shape[1]
+        under = [np.count_nonzero(rows < threshold, axis=1) for threshold in self.thresholds]
+        shares = [count * (count - 1.0) / (assets * (assets - 1)) for count in under]
+        return dict(zip(JOINT_NAMES, [*shares, 1.0 * (under[0] > assets / 2)], strict=True))
+
+    def gaps(self, rows: Floats) -> Floats:
+        """Shape (2, pairs): the means of |z_i − z_j|^½ and of |z_i − z_j|, for standardised z."""
+        columns = np.array(self.standardised(rows).T, order="C")
+        gaps = np.empty((2, self.pairs.shape[1]))
+        step = max(1, _BLOCK_VALUES // len(rows))
+        for start in range(0, gaps.shape[1], step):
+            first, second = self.pairs[:, start : start + step]
+            gap = np.abs(columns[first] - columns[second])
+            gaps[:, start : start + step] = np.sqrt(gap).mean(axis=1), gap.mean(axis=1)
+        return gaps
+
+
+def variogram_score(observed_gaps: Floats, model_gaps: Floats) -> float:
+    """Of order ½: the mean over rows and pairs of (|z_i − z_j|^½ − the model's mean of it)²."""
+    root, square = observed_gaps
+    return float(np.mean(square - 2 * root * model_gaps[0] + model_gaps[0] ** 2))
+
+
+def risk_statistics(risk: TailRisk) -> Statistics:
+    return {
+        f"{measure}_{name}": values[index]
+        for measure, values in risk._asdict().items()
+        for index, name in enumerate(LEVEL_NAMES)
+    }
+
+
+def shape_statistics(rows: Floats, shares: Floats) -> Statistics:
+    """Skewness and excess kurtosis, with rows weighted by `shares` of shape (…, rows).
+
+    The overall figure is the mean over assets. A constant column gives NaN.
+    """
+    centred = rows - rows.mean(axis=0)
+    centred /= np.maximum(np.abs(centred).max(axis=0), np.finfo(float).tiny)
+    squares = centred * centred
+    first, second = shares @ centred, shares @ squares
+    third, fourth = shares @ (squares * centred), shares @ (squares * squares)
+    variance = second - first**2
+    variance[(variance <= 1e-12 * second) | (np.ptp(rows, axis=0) == 0)] = np.nan
+    skewness = (third - 3 * first * second + 2 * first**3) / variance**1.5
+    kurtosis = (fourth - 4 * first * third + 6 * first**2 * second - 3 * first**4) / variance**2
+    return {
+        name: np.concatenate([each.mean(axis=-1, keepdims=True), each], axis=-1)
+        for name, each in (("skewness", skewness), ("excess_kurtosis", kurtosis - 3))
+    }
+
+
+def sample_statistics(rows: Floats, scoring: ScoringSetup) -> Statistics:
+    """Of data or of samples alike."""
+    shapes = shape_statistics(rows, np.full(len(rows), 1 / len(rows)))
+    return (
+        risk_statistics(tail_risk(scoring.gains(rows))) | shapes | joint_statistics(rows, scoring)
+    )
+
+
+def joint_statistics(rows: Floats, scoring: ScoringSetup) -> Statistics:
+    events = scoring.joint_events(rows)
+    return {name: by_row.mean(keepdims=True) for name, by_row in events.items()}

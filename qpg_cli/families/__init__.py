@@ -1,0 +1,1 @@
+"""The kinds of circuit, a folder each. `registry` lists them."""

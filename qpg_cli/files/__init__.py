@@ -1,0 +1,1 @@
+"""Plumbing for files: whole-or-nothing writes, numeric tables, text and names."""

@@ -1,0 +1,1 @@
+"""Kerr gates as sums of Gaussian branches (Eqs. 4 to 6)."""

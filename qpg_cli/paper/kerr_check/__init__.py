@@ -1,0 +1,1 @@
+"""`qpg kerr-check`: the branch rules against exact evolution."""

@@ -1,0 +1,1 @@
+"""Portfolios, value at risk and expected shortfall, baselines, backtests and conditions."""
