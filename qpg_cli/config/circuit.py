@@ -7,12 +7,14 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from qpg_cli.errors import InputError
-from qpg_cli.optics import Floats
+from qpg_cli.optics import DB_PER_UNIT_SQUEEZING, Floats
+from qpg_cli.optics.device import PLATFORMS, Device
 from qpg_cli.optics.fock import MAX_KERR_SQUEEZING
 from qpg_cli.settings import AnyCase, OneOrMany, Section
 
 MAX_MODES = 2000
 MAX_SQUEEZING = 5.0
+DEVICE_KEYS = ("device", "source_efficiency", "splitter_loss_db", "phase_jitter", "depth")
 
 
 class Bounds(Section):
@@ -41,6 +43,12 @@ class CircuitConfig(Section):
     kappa: Annotated[tuple[Annotated[float, Field(ge=-1e3, le=1e3)], ...], OneOrMany] | None = None
     transmission: Annotated[tuple[Annotated[float, Field(ge=1e-6, le=1)], ...], OneOrMany] = (1.0,)
     bounds: Bounds = Field(default_factory=Bounds)
+    # A preset fills in the efficiency and the squeezing bound, where those are left out.
+    device: Annotated[Literal["bulk", "lithium-niobate", "silicon-nitride"], AnyCase] | None = None
+    source_efficiency: float | None = Field(default=None, ge=1e-6, le=1)
+    splitter_loss_db: float | None = Field(default=None, ge=0, le=10)
+    phase_jitter: float | None = Field(default=None, ge=0, le=math.pi)
+    depth: int | None = Field(default=None, ge=1, le=MAX_MODES)
 
     @model_validator(mode="after")
     def _can_be_sampled(self) -> Self:
@@ -59,7 +67,21 @@ class CircuitConfig(Section):
 
     def squeezing_bounds(self) -> tuple[float, float]:
         most = MAX_KERR_SQUEEZING if self._kerr_limits_squeezing else MAX_SQUEEZING
+        if self.device:
+            most = min(most, PLATFORMS[self.device].squeezing_db / DB_PER_UNIT_SQUEEZING)
         return self.bounds.squeezing or (0.0, most)
+
+    def hardware(self) -> Device | None:
+        """The device that the keys describe, or None if none of them is set."""
+        if all(getattr(self, key) is None for key in DEVICE_KEYS):
+            return None
+        efficiency = PLATFORMS[self.device].source_efficiency if self.device else 1.0
+        return Device(
+            self.source_efficiency or efficiency,
+            self.splitter_loss_db or 0.0,
+            self.phase_jitter or 0.0,
+            self.depth,
+        )
 
     def check_modes(self, assets: int) -> None:
         if assets > MAX_MODES:
