@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from qpg_cli.datasets.moments import Moments, estimate_moments
 from qpg_cli.datasets.spacing import is_long_gap
 from qpg_cli.errors import InputError
 from qpg_cli.optics import Floats
@@ -92,12 +93,17 @@ class Dataset:
         check_observations(training, self.assets, "after data.holdout" if held else "")
         return training, rows[len(training) :] if held else None
 
-    def target(self, holdout: float = 0) -> Floats:
-        """The Pearson correlation matrix of the training rows."""
+    def moments(self, holdout: float = 0, shrunk: bool = False) -> Moments:
+        """Those of the training rows. A matrix stands for values with mean 0 and deviation 1."""
         training, _ = self.split(holdout)
         if training is None:
-            return correlation_of((self.values + self.values.T) / 2)
-        return pearson(training)
+            correlation = correlation_of((self.values + self.values.T) / 2)
+            return Moments(np.zeros(self.rows), np.ones(self.rows), correlation)
+        return estimate_moments(training, shrunk)
+
+    def target(self, holdout: float = 0) -> Floats:
+        """The Pearson correlation matrix of the training rows."""
+        return self.moments(holdout).correlation
 
     def fingerprint(self) -> str:
         dates = None if self.dates is None else np.datetime_as_string(self.dates).tolist()
@@ -126,9 +132,7 @@ class Dataset:
 
 
 def pearson(observations: Floats) -> Floats:
-    centred = observations - observations.mean(axis=0)
-    centred /= np.abs(centred).max(axis=0)
-    return correlation_of(centred.T @ centred)
+    return estimate_moments(observations).correlation
 
 
 def check_observations(observations: Floats, assets: tuple[str, ...], when: str = "") -> None:

@@ -6,7 +6,7 @@ from datetime import date
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from qpg_cli.datasets.date_spellings import readings
 from qpg_cli.settings import AnyCase, OneOrMany, Section
@@ -26,6 +26,14 @@ def _day(value: Any) -> Any:
     return days.pop()
 
 
+def _encoding(name: str) -> str:
+    try:
+        "a".encode(name)
+    except (LookupError, ValueError):
+        raise ValueError("Input should name a text encoding, such as gbk or cp1251") from None
+    return name
+
+
 Day = Annotated[date, BeforeValidator(_day)]
 
 
@@ -40,6 +48,9 @@ class DataConfig(Section):
     date_order: Annotated[Literal["day-first", "month-first", "year-first"], AnyCase] | None = None
     decimal: Annotated[Literal["point", "comma"], AnyCase] | None = None
     percent: bool | None = None
+    encoding: Annotated[str, AfterValidator(_encoding)] | None = None
+    splits: Annotated[Literal["adjust", "keep"], AnyCase] | None = None
+    correlation: Annotated[Literal["sample", "shrunk"], AnyCase] | None = None
     holdout: float = Field(default=0, ge=0, lt=1)
 
     @model_validator(mode="after")
@@ -56,6 +67,8 @@ class DataConfig(Section):
                 "A correlation matrix has no rows to choose from. "
                 "Remove data.start, data.end and data.holdout."
             )
+        if self.kind == "correlation" and self.correlation == "shrunk":
+            raise ValueError("Shrinking needs the rows behind a matrix. Remove data.correlation.")
         if self.percent and self.kind == "prices":
             raise ValueError("data.percent is for returns. Set data.kind to returns, or remove it.")
         return self
@@ -71,5 +84,6 @@ class DataConfig(Section):
             kind=self.kind,
             decimal="point" if self.decimal else None,
             percent=None if self.percent is None else False,
+            correlation=self.correlation,
             holdout=self.holdout,
         )

@@ -10,13 +10,14 @@ from qpg_cli.errors import InputError
 logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())
 
 
-def decoded(content: bytes, source: str) -> str:
-    """By its byte-order mark, else as UTF-8, else as Windows-1252: what spreadsheets save.
+def decoded(content: bytes, source: str, encoding: str | None = None) -> str:
+    """In `encoding`, else by its byte-order mark, else as UTF-8, else as Windows-1252.
 
     >>> decoded("é\\x1b".encode(), "a"), decoded("é".encode("cp1252"), "b")
     ('é\\x1b', 'é')
     """
-    text = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).unicode_markup
+    known = [encoding] if encoding else []
+    text = UnicodeDammit(content, known, user_encodings=["utf-8", "cp1252"]).unicode_markup
     if text is None or "\0" in text:
         raise InputError(f"{source} is not text, or it is damaged. Save it as UTF-8 text.")
     return text

@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
+from qpg_cli.datasets.settings import DataConfig
 from qpg_cli.datasets.tables.body_start import first_data_row
 from qpg_cli.datasets.tables.cells import MISSING, Holds, holds
 from qpg_cli.datasets.tables.grid import SAMPLE_ROWS, Grid, filled_rows, grid_from_rows
@@ -28,8 +29,8 @@ _LABELS = DATE_WORDS | set(TICKER_WORDS)
 _BLOCK_BYTES = 2**23
 
 
-def read_delimited(content: bytes, source: str, decimal: str | None) -> Grid:
-    text = decoded(content, source).rstrip("\x1a")
+def read_delimited(content: bytes, source: str, settings: DataConfig) -> Grid:
+    text, decimal = decoded(content, source, settings.encoding).rstrip("\x1a"), settings.decimal
     separator = _separator(text, decimal)
     text = _with_header_uncommented(text, separator)
     is_unchanged = text.isascii() and len(text) == len(content)  # then a large copy is saved

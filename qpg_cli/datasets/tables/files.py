@@ -46,7 +46,7 @@ def read_grid(path: Path, settings: DataConfig) -> Grid:
 
         return read_parquet(path)
     content = _unpacked(path) if magic.startswith(b"\x1f\x8b") else path.read_bytes()
-    return read_delimited(content, path.name, settings.decimal)
+    return read_delimited(content, path.name, settings)
 
 
 def _unpacked(path: Path) -> bytes:

@@ -18,6 +18,10 @@ _NOT_DATA = ("readme", "license", "licence", "notes")
 
 def read_panel(path: Path, settings: DataConfig) -> Panel:
     tables = _folder_tables(path, settings) if path.is_dir() else [_file_table(path, settings)]
+    return panel_of(tables, settings, path.name)
+
+
+def panel_of(tables: list[Table], settings: DataConfig, source: str) -> Panel:
     sources: dict[str, str] = {}
     for table in tables:
         for asset in matching(list(table.choices), settings.assets):
@@ -31,7 +35,7 @@ def read_panel(path: Path, settings: DataConfig) -> Panel:
     for asset in settings.assets or ():
         if asset not in found:
             hint = did_you_mean(asset, available) or f" It has {listing(available)}."
-            raise InputError(f"{path.name} has no asset {asset!r}, which data.assets names.{hint}")
+            raise InputError(f"{source} has no asset {asset!r}, which data.assets names.{hint}")
     read = [(table, panel) for table in tables if (panel := read_series(table, settings))]
     panel = read[0][1] if len(read) == 1 else _joined(read)
     if settings.assets and panel.assets != settings.assets:

@@ -1,14 +1,13 @@
 """A correlation matrix, with or without names for its rows and columns."""
 
 from collections import Counter
-from pathlib import Path
 
 import numpy as np
 
 from qpg_cli.datasets.correlation_matrix import check_correlation
 from qpg_cli.datasets.dataset import Dataset, Reading
 from qpg_cli.datasets.settings import DataConfig
-from qpg_cli.datasets.tables.files import read_grid
+from qpg_cli.datasets.tables.grid import Grid
 from qpg_cli.datasets.tables.headers import read_header
 from qpg_cli.datasets.tables.layout import matching
 from qpg_cli.datasets.tables.numbers import read_numbers
@@ -17,8 +16,8 @@ from qpg_cli.errors import InputError, did_you_mean
 from qpg_cli.files.tables import from_text
 
 
-def read_matrix(path: Path, settings: DataConfig) -> Dataset:
-    grid = without_footer(read_grid(path, settings))
+def read_matrix(grid: Grid, settings: DataConfig) -> Dataset:
+    grid = without_footer(grid)
     check_fit(grid)
     size, source, header = len(grid.rows), grid.source, read_header(grid).names
     filled = [at for at in range(len(header)) if header[at] or grid.is_filled(at).any()]

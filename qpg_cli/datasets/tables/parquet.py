@@ -28,16 +28,19 @@ def read_parquet(path: Path) -> Grid:
         # pandas stores its index last.
         labels = (table.schema.pandas_metadata or {}).get("index_columns", [])
         ordered = sorted(columns, key=lambda column: column[0] not in labels)
-        cells = [_cells(name, column) for name, column in ordered]
+        names = ["" if name.startswith(_UNNAMED_INDEX) else name for name, _ in ordered]
+        return typed_grid(path.name, [names], [column for _, column in ordered])
     except (pa.ArrowException, OSError, ValueError) as error:
         raise InputError(
             f"{path.name} cannot be read as a Parquet table ({error!s:.80}). Save it again."
         ) from None
-    if not table.num_rows or not cells:
-        raise InputError(f"{path.name} has no rows. Save the table again.")
-    names = ["" if name.startswith(_UNNAMED_INDEX) else name for name, _ in ordered]
-    rows = np.arange(1, table.num_rows + 1)
-    return Grid(path.name, [names], cells, rows, np.zeros_like(rows)).without_empty_rows()
+
+
+def typed_grid(source: str, head: list[list[str]], columns: list[pa.Array]) -> Grid:
+    if not columns or not len(columns[0]):
+        raise InputError(f"{source} has no rows. Save the table again.")
+    rows, cells = np.arange(1, len(columns[0]) + 1), list(map(_cells, head[-1], columns))
+    return Grid(source, head, cells, rows, np.zeros_like(rows)).without_empty_rows()
 
 
 def _cells(name: str, column: pa.ChunkedArray) -> pa.ChunkedArray:
