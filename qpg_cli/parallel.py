@@ -1,17 +1,19 @@
-"""Work in joblib's worker processes, each on a pipe of its own.
+"""Work in other processes, each in a pebble pool of its own.
 
-With the shared queues of `joblib.Parallel`, one killed worker loses every task, and one killed
-while it sends a result hangs the parent. Here a death costs one task, and it is known which.
+The workers of one pool share a pipe, which jams if one is killed while it sends a result. Here
+a death costs one task, and it is known which.
 """
 
 import os
+import pickle
 import signal
+import sys
 import threading
-import time
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
-from multiprocessing import Pipe, resource_tracker
-from multiprocessing.connection import Connection, wait
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from contextlib import ExitStack, closing
+from multiprocessing import context, parent_process
+from types import ModuleType
 from typing import Any, TypeVar
 
 from qpg_cli.errors import QpgError
@@ -19,10 +21,10 @@ from qpg_cli.errors import QpgError
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_ONE_THREAD = dict.fromkeys(
-    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
-)
-_WATCH_SECONDS = 0.2
+# A user's signal.py must not hide Python's, and workers must not fight over cores.
+_SWITCHED_ON = ("PYTHONSAFEPATH", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+_starting = threading.Lock()  # pebble replaces a dead worker from a thread
+_function: Callable[[Any], Any]
 
 
 class WorkerLost(QpgError):
@@ -37,29 +39,33 @@ def as_finished(
 
     `function`, with any data that it holds, is sent once to each worker.
     """
-    workers = [_Worker(function) for _ in range(min(jobs, len(items)))]
-    waiting = enumerate(items)
-    running: dict[Any, tuple[int, _Worker]] = {}
+    from pebble import ProcessExpired, ProcessPool
 
-    def feed(worker: _Worker) -> None:
+    setup = {"initializer": _begin, "initargs": [pickle.dumps(function)], "context": _Context()}
+    waiting, pools = enumerate(items), []
+    running: dict[Future[Result], tuple[int, ProcessPool]] = {}
+
+    def feed(pool: ProcessPool | None = None) -> None:
         if following := next(waiting, None):
-            worker.give(following[1])
-            running[worker.pipe] = following[0], worker
+            if pool is None or not pool.active:
+                pools.append(pool := ProcessPool(1, **setup))  # type: ignore[arg-type]
+            running[pool.schedule(_call, [following[1]])] = following[0], pool
 
     try:
-        for worker in workers:
-            worker.start()
-        for worker in workers:
-            feed(worker)
+        for _ in range(jobs):
+            feed()
         while running:
-            for pipe in wait(list(running)):
-                index, worker = running.pop(pipe)
-                result = worker.result()
-                feed(worker)
-                yield index, result
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                index, pool = running.pop(future)
+                if is_lost := isinstance(future.exception(), ProcessExpired | BrokenExecutor):
+                    pool.stop()
+                feed(pool)
+                yield index, WorkerLost() if is_lost else future.result()
     finally:
-        for worker in workers:
-            worker.stop()
+        for pool in pools:
+            pool.stop()
+        for pool in pools:
+            pool.join()
 
 
 def mapped(
@@ -67,96 +73,60 @@ def mapped(
 ) -> Iterator[Result]:
     """The results in the order of the items. A lost worker is an error."""
     early: dict[int, Result] = {}
-    due = 0
     with closing(as_finished(function, items, jobs)) as results:
-        for index, result in results:
-            if isinstance(result, WorkerLost):
-                raise result
-            early[index] = result
-            while due in early:
-                yield early.pop(due)
-                due += 1
+        for due in range(len(items)):
+            while due not in early:
+                index, result = next(results)
+                if isinstance(result, WorkerLost):
+                    raise result
+                early[index] = result
+            yield early.pop(due)
 
 
-class _Worker:
-    """One process, which is replaced when it has died."""
+def _switched_on() -> ExitStack:
+    undo = ExitStack()
+    undo.enter_context(_starting)
+    for name in _SWITCHED_ON:
+        if name in os.environ:
+            undo.callback(os.environ.update, {name: os.environ[name]})
+        else:
+            undo.callback(os.environ.pop, name)
+        os.environ[name] = "1"
+    return undo
 
-    pipe: Connection
 
-    def __init__(self, function: Callable[[Any], Any]) -> None:
-        self._function, self._has_function = function, False
-        self._process: Any = None
-
+class _Process(context.SpawnProcess):
     def start(self) -> None:
-        from joblib.externals.loky.backend import get_context
-
-        self.pipe, far_end = Pipe()
-        process = get_context("loky").Process(
-            target=_serve, args=(far_end, os.getpid()), env=_ONE_THREAD, daemon=True
-        )
-        with far_end, _deaf_children():
-            process.start()
-            self._process, self._has_function = process, False
-
-    def give(self, item: Any) -> None:
-        if self._process is None:
-            self.start()
-        with suppress(OSError):  # it has died, which `result` reports
-            if not self._has_function:
-                self.pipe.send(self._function)
-                self._has_function = True
-            self.pipe.send(item)
-
-    def result(self) -> Any:
-        try:
-            result, error = self.pipe.recv()
-        except (EOFError, OSError):
-            self.stop()
-            return WorkerLost()
-        if error:
-            raise error
-        return result
-
-    def stop(self) -> None:
-        if process := self._process:
-            self._process = None
-            process.terminate()
-            process.join()
-            self.pipe.close()
+        """Without running the caller's script again, and deaf to the terminal's Ctrl-C."""
+        with _switched_on() as undo:
+            undo.callback(sys.modules.update, __main__=sys.modules["__main__"])
+            sys.modules["__main__"] = ModuleType("__main__")
+            if os.name == "posix":
+                before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+                undo.callback(signal.pthread_sigmask, signal.SIG_SETMASK, before)
+            super().start()
 
 
-@contextmanager
-def _deaf_children() -> Iterator[None]:
-    """Ctrl-C reaches a whole process group, but only the parent should answer it.
+class _Context(context.SpawnContext):
+    Process = _Process  # type: ignore[assignment]
 
-    A process started in this block keeps the signal blocked, from its first instruction.
-    """
-    if os.name != "posix":
-        yield
-        return
-    resource_tracker.ensure_running()  # starting it would unblock the signal
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
-    try:
-        yield
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+    def RLock(self) -> Any:
+        with _switched_on():  # the first lock starts Python's resource tracker, a process too
+            return super().RLock()
 
 
-def _serve(pipe: Connection, parent: int) -> None:
-    threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
-    with suppress(EOFError, OSError):
-        function = pipe.recv()
-        while True:
-            item = pipe.recv()
-            try:
-                reply: tuple[Any, Exception | None] = function(item), None
-            except Exception as error:
-                reply = None, error
-            pipe.send(reply)
+def _begin(pickled: bytes) -> None:
+    global _function
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    _function = pickle.loads(pickled)
 
 
-def _end_with(parent: int) -> None:
+def _call(item: Any) -> Any:
+    return _function(item)
+
+
+def _end_with_parent() -> None:
     """A parent that gets SIGKILL cannot stop its workers, so they look for themselves."""
-    while os.getppid() == parent:
-        time.sleep(_WATCH_SECONDS)
-    os._exit(1)
+    if parent := parent_process():
+        parent.join()
+        os._exit(1)

@@ -17,7 +17,7 @@ MAIN = "from qpg_cli.cli.app import main; main()"
 
 _SERVER = multiprocessing.get_context("forkserver")
 _SERVER.set_forkserver_preload(
-    ["pytest", "pandas", "joblib", "distributed", "qpg_cli.cli.app", "qpg_cli.workflows.sweep"]
+    ["pytest", "pandas", "pebble", "distributed", "qpg_cli.cli.app", "qpg_cli.workflows.sweep"]
 )
 
 

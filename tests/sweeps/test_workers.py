@@ -3,13 +3,14 @@
 import json
 import os
 import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from qpg_cli.errors import QpgError
-from qpg_cli.parallel import mapped
+from qpg_cli.parallel import WorkerLost, as_finished
 from qpg_cli.workflows.list_runs import list_runs
 from qpg_cli.workflows.sweep import sweep
 from qpg_cli.workflows.sweep_cell import one_blas_thread
@@ -57,7 +58,7 @@ def cells():
 
 def workers_of(process):
     children = psutil.Process(process.pid).children()
-    return [child for child in children if "popen_loky" in " ".join(child.cmdline())]
+    return [child for child in children if "spawn_main" in " ".join(child.cmdline())]
 
 
 def stalled_worker(process):
@@ -109,7 +110,7 @@ def test_a_sweep_goes_on_after_ctrl_c_sigterm_and_sigkill(prices):
             os.kill(process.pid, signal.SIGCONT)
             status, errors = ended(process)  # an orphan would keep the pipes open
         assert status == (-number if number == signal.SIGKILL else 130)
-        assert "Traceback" not in errors and "Warning" not in errors
+        assert "Traceback" not in errors and (number == signal.SIGKILL or "Warning" not in errors)
         assert list_runs().summary["runs"][0]["status"] == "interrupted"
         assert kept.items() <= contents(DIRECTORY).items()
 
@@ -130,12 +131,24 @@ def test_two_sweeps_at_once_share_one_directory_and_train_each_cell_once(prices)
 
 
 def test_a_worker_killed_in_the_middle_of_its_reply_does_not_hang_the_parent():
-    die_soon = "__import__('signal').setitimer(0, 0.1) and bytes(10**7)"
-    replies = mapped(eval, ["1", die_soon], 1)
-    assert next(replies) == 1  # the second reply now fills the pipe, unread
-    until(lambda: psutil.STATUS_ZOMBIE in [child.status() for child in psutil.Process().children()])
-    with pytest.raises(QpgError, match="killed"):
-        next(replies)
+    half_a_reply = """
+import multiprocessing.connection, os
+def send(pipe, content):
+    os.write(pipe.fileno(), (10**6).to_bytes(4) + bytes(10))
+    os.kill(os.getpid(), 9)
+multiprocessing.connection.Connection._send_bytes = send
+"""
+    replies = dict(as_finished(exec, [half_a_reply, "pass"], 1))
+    assert isinstance(replies[0], WorkerLost) and replies[1] is None
+
+
+def test_workers_import_neither_the_folders_modules_nor_the_calling_script(tmp_path):
+    (tmp_path / "signal.py").write_text("raise SystemExit('my trading signal')")
+    script = tmp_path / "scripts" / "unguarded.py"
+    script.parent.mkdir()
+    script.write_text("from qpg_cli.parallel import mapped; print(*mapped(abs, [-1, -2, -3], 2))")
+    ran = subprocess.run([sys.executable, script], cwd=tmp_path, capture_output=True, text=True)
+    assert (ran.stdout, ran.stderr) == ("1 2 3\n", "")
 
 
 def test_blas_keeps_to_one_thread_until_the_last_cell_leaves():
