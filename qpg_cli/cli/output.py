@@ -15,7 +15,7 @@ from qpg_cli.errors import InputError, QpgError, is_interrupt
 from qpg_cli.reporting.content import one_line
 from qpg_cli.workflows.outcome import Outcome
 
-_PLACES = ("run", "samples", "report", "summary", "plot", "out")
+_PLACES = ("run", "samples", "report", "summary", "plot", "out", "paths")
 _BAD_PATHS = (FileNotFoundError, FileExistsError, NotADirectoryError, IsADirectoryError)
 
 
@@ -62,6 +62,8 @@ def _explained(error: BaseException) -> QpgError:
 def _print_outcome(outcome: Outcome, most_rows: int | None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # not every encoding has Greek letters and boxes
+    if outcome.heading:
+        print(one_line(outcome.heading), end="\n\n")
     for sketch in outcome.sketches:
         print(*map(one_line, [sketch.title, *sketch.lines, sketch.caption, ""]), sep="\n")
     for table in outcome.tables:

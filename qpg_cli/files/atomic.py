@@ -2,10 +2,13 @@
 
 import json
 import os
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
+
+from qpg_cli.errors import InputError
 
 PARTIAL = ".partial-"
 _FLUSHING_THREADS = 8
@@ -15,9 +18,16 @@ def temporary_beside(path: Path) -> Path:
     return path.with_name(PARTIAL + os.urandom(6).hex())
 
 
+def check_writable(path: Path) -> None:
+    """A rename would replace even a read-only file."""
+    if path.is_file() and not (path.stat().st_mode & stat.S_IWUSR and os.access(path, os.W_OK)):
+        raise InputError(f"{path} is read-only. Make it writable, or write elsewhere.")
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A temporary path beside `path`, which takes its place if the block succeeds."""
+    check_writable(path)
     path.parent.mkdir(parents=True, exist_ok=True)
     temporary = temporary_beside(path)
     try:

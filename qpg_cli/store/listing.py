@@ -1,4 +1,4 @@
-"""What state each run is in, from its record and its files' sizes. Light to import."""
+"""What state each run is in, from its record and its files' checksums. Light to import."""
 
 import json
 import math
@@ -10,9 +10,15 @@ from typing import Any
 from qpg_cli.errors import InputError
 from qpg_cli.files.names import RECORD_FILE
 from qpg_cli.store.locks import is_abandoned
-from qpg_cli.store.runs import CELLS_FOLDER, NewerFormat, damage, read_record, versions
+from qpg_cli.store.runs import (
+    CELLS_FOLDER,
+    METRICS_FILE,
+    NewerFormat,
+    changed_file,
+    read_record,
+    versions,
+)
 
-METRICS_FILE = "metrics.json"
 HEADLINES = {
     "mse_full": "MSE_full",
     "max_residual": "Largest residual",
@@ -85,7 +91,7 @@ def _state(directory: Path, record: dict[str, Any]) -> tuple[str, str]:
     if status == "running" and is_abandoned(directory):
         status = str(read_record(directory)["status"])  # it may have finished just now
         status = "interrupted" if status == "running" else status
-    if fault := damage(directory, record):
+    if fault := changed_file(directory, record):
         return "damaged", fault
     if record["command"] == "sweep":
         return _sweep_state(directory, record, status)

@@ -1,16 +1,20 @@
 """Samples streamed to `.csv`, `.npy` or `.parquet`, a column an asset."""
 
+import json
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 import pyarrow as pa
 
-from qpg_cli.files.atomic import replacing
+from qpg_cli.files.atomic import check_writable, replacing, temporary_beside, write_json
 from qpg_cli.files.tables import arrow_columns, csv_body, csv_line
 from qpg_cli.optics import Floats
+from qpg_cli.store.inputs import digest
+from qpg_cli.store.locks import held
 
 SUFFIXES = (".csv", ".npy", ".parquet")
 _CSV_PIECE_VALUES = 2**17
@@ -25,6 +29,35 @@ def write_samples(path: Path, assets: Sequence[str], shots: int, blocks: Iterabl
                 _write_npy(file, (shots, len(assets)), blocks)
             case _:
                 _write_parquet(file, assets, blocks)
+
+
+def store_samples(
+    run: Path, settings: dict[str, Any], assets: Sequence[str], blocks: Iterable[Floats]
+) -> Path:
+    """Into a run, beside their settings. They take a place only once they are whole."""
+    staged = temporary_beside(run / "samples").with_suffix(".csv")
+    try:
+        write_samples(staged, assets, settings["shots"], blocks)
+        with held(run):
+            check_writable(path := _place(run, settings))
+            write_json(path.with_suffix(".json"), settings)
+            return staged.replace(path)
+    finally:
+        staged.unlink(missing_ok=True)
+
+
+def _place(run: Path, settings: dict[str, Any]) -> Path:
+    """The first settings keep `samples.csv`. Others go under `samples/`, so none is replaced.
+
+    Conditional samples always go there: `samples.csv` is taken for the model's own distribution.
+    """
+    first = run / "samples.csv"
+    if "given" in settings:
+        return run / "samples" / f"given-{digest(settings)}.csv"
+    with suppress(OSError, ValueError):
+        if not first.exists() or json.loads(first.with_suffix(".json").read_bytes()) == settings:
+            return first
+    return run / "samples" / f"{digest(settings)}.csv"
 
 
 def _write_csv(file: BinaryIO, assets: Sequence[str], blocks: Iterable[Floats]) -> None:

@@ -12,9 +12,9 @@ from qpg_cli.files.names import RECORD_FILE, checked_name
 from qpg_cli.store.locks import held
 from qpg_cli.store.runs import (
     CELLS_FOLDER,
+    changed_file,
     claim_version,
-    damage,
-    file_sizes,
+    manifest,
     new_record,
     read_record,
     versions,
@@ -55,9 +55,9 @@ def cell_directories(directory: Path, count: int) -> list[Path]:
 
 def finished_record(directory: Path) -> dict[str, Any] | None:
     """The record of a run that is complete and undamaged, and otherwise None."""
-    with suppress(InputError):
+    with suppress(InputError, LookupError, TypeError):
         record = read_record(directory)
-        if record["status"] == "complete" and not damage(directory, record):
+        if record["status"] == "complete" and not changed_file(directory, record):
             return record
     return None
 
@@ -69,7 +69,7 @@ def new_cell(directory: Path, record: dict[str, Any]) -> Iterator[Path]:
     staged.mkdir(parents=True)
     try:
         yield staged
-        write_json(staged / RECORD_FILE, record | {"files": file_sizes(staged)})
+        write_json(staged / RECORD_FILE, record | manifest(staged))
         if directory.exists():
             _move_into(staged, directory)
         else:
@@ -82,6 +82,6 @@ def new_cell(directory: Path, record: dict[str, Any]) -> Iterator[Path]:
 def _move_into(staged: Path, directory: Path) -> None:
     """Mend a failed or damaged cell, and keep any samples and reports that were made from it."""
     (directory / RECORD_FILE).unlink(missing_ok=True)
-    for file in (*file_sizes(staged), RECORD_FILE):
+    for file in (*manifest(staged)["files"], RECORD_FILE):
         (directory / file).parent.mkdir(parents=True, exist_ok=True)
         (staged / file).replace(directory / file)

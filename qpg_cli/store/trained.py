@@ -1,6 +1,5 @@
 """The files of a trained run: writing them, and opening them again."""
 
-import json
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
@@ -8,8 +7,9 @@ from typing import Any, Literal
 
 import numpy as np
 
-from qpg_cli.config.loading import load_config, to_yaml
+from qpg_cli.config.loading import raw_settings, to_yaml
 from qpg_cli.config.schema import Config
+from qpg_cli.config.validation import validated
 from qpg_cli.datasets.dataset import Dataset
 from qpg_cli.errors import InputError
 from qpg_cli.files.atomic import write_text
@@ -17,8 +17,11 @@ from qpg_cli.files.names import CONFIG_FILE, RECORD_FILE
 from qpg_cli.files.tables import read_table, write_matrix, write_table
 from qpg_cli.model import Model
 from qpg_cli.optics import Floats
+from qpg_cli.store.fingerprint import model_fingerprint
+from qpg_cli.store.listing import inspect
+from qpg_cli.store.migrations import migrated
 from qpg_cli.store.parameters import read_model, write_model, write_parameters
-from qpg_cli.store.runs import read_record, reading
+from qpg_cli.store.runs import damaged, read_record, reading
 from qpg_cli.training.problem import Restart
 
 DATA_FILE = "data.csv"
@@ -62,35 +65,90 @@ def write_trained(
         )
 
 
-@dataclass(frozen=True)
+def training_span(dataset: Dataset, holdout: float) -> dict[str, Any]:
+    """The first and last date that a training saw, and its observations. None where unknown."""
+    training, _ = dataset.split(holdout)
+    dates = dataset.observation_dates
+    if training is None or dates is None or dataset.dates is None:
+        return {"start": None, "end": None, "rows": None if training is None else len(training)}
+    end = dates[len(training) - 1]
+    return {"start": str(dataset.dates[0]), "end": str(end), "rows": len(training)}
+
+
+def stored_settings(directory: Path, record: dict[str, Any]) -> dict[str, Any]:
+    """A run's config as text, in today's format."""
+    with reading(directory, CONFIG_FILE) as path:
+        return migrated(CONFIG_FILE, raw_settings(path), record["format_version"])
+
+
+@dataclass
 class TrainedRun:
-    """A finished training. Each file is read, and checked, when it is first needed."""
+    """A finished, undamaged training. Each file is read when it is first needed.
+
+    `config` is what it was trained with, and `settings` is that with the user's `edited` keys.
+    `named_by` holds the files through which the user named it.
+    """
 
     directory: Path
     record: dict[str, Any]
+    edited: Config | None = None
+    named_by: tuple[Path, ...] = ()
 
     @classmethod
     def open(cls, directory: Path) -> "TrainedRun":
         record = read_record(directory)
         if record["command"] != "train":
             raise InputError(
-                f"{directory} holds the output of qpg {record['command']}, not a trained circuit."
+                f"{directory} holds the output of qpg {record['command']}, not a trained circuit. "
+                "'qpg list' shows the runs."
             )
+        if (entry := inspect(directory)).status == "damaged":
+            raise damaged(directory, entry.note)
         if record["status"] != "complete":
             raise InputError(
-                f"The run {directory} is not complete: its status is {record['status']!r}. "
-                "Train again."
+                f"The run {directory} is not complete: its status is {entry.status!r}. Train again."
             )
         with reading(directory, RECORD_FILE):
-            for key in ("data", "fit", "metrics"):
+            for key in ("data", "fit", "metrics", "files"):
                 if not isinstance(record[key], dict):
                     raise ValueError(f"{key} is not a section")
-        return cls(directory, record)
+        run = cls(directory, record)
+        if record["format_version"] == 1:
+            run._check_without_checksums()
+        return run
+
+    def _check_without_checksums(self) -> None:
+        """Format 1 kept only its files' sizes, and hashes of the numbers in two of them."""
+        if model_fingerprint(self.model) != self.record.get("parameters_sha256"):
+            raise damaged(self.directory, f"{PARAMETERS_FILE} has been edited")
+        if self.dataset.fingerprint() != self.record["data"].get("sha256"):
+            raise damaged(self.directory, f"{DATA_FILE} has been edited")
+        if not np.allclose(self.dataset.target(self.config.data.holdout), self.target, 0, 1e-12):
+            raise damaged(self.directory, f"{TARGET_FILE} or {CONFIG_FILE} has been edited")
 
     @cached_property
     def config(self) -> Config:
-        with reading(self.directory, CONFIG_FILE) as path:
-            return load_config(path)
+        settings = stored_settings(self.directory, self.record)
+        with reading(self.directory, CONFIG_FILE):
+            return validated(Config, settings)
+
+    @property
+    def settings(self) -> Config:
+        return self.edited or self.config
+
+    @cached_property
+    def span(self) -> dict[str, Any]:
+        stored = self.record.get("training_span")
+        return stored or training_span(self.dataset, self.config.data.holdout)
+
+    @property
+    def description(self) -> str:
+        """Such as "tails, trained on prices.csv from 2020-01-02 to 2020-12-31 (252 rows)"."""
+        with reading(self.directory, RECORD_FILE):
+            text = f"{self.record['fit']['ansatz']}, trained on {self.record['data']['source']}"
+        if self.span["start"]:
+            text += f" from {self.span['start']} to {self.span['end']}"
+        return text + (f" ({self.span['rows']:,} rows)" if self.span["rows"] else " (a matrix)")
 
     @cached_property
     def model(self) -> Model:
@@ -104,10 +162,7 @@ class TrainedRun:
         with reading(self.directory, DATA_FILE) as path:
             header, labels, values = read_table(path)
             dates = np.array(labels, "datetime64") if header[0] == "Date" else None
-            dataset = Dataset(tuple(header[1:]), dates, values, kind)
-            if dataset.fingerprint() != self.record["data"]["sha256"]:
-                raise ValueError("it has changed since training")
-            return dataset
+            return Dataset(tuple(header[1:]), dates, values, kind)
 
     @cached_property
     def target(self) -> Floats:
@@ -135,14 +190,3 @@ class TrainedRun:
             with reading(self.directory, f"restarts/{name}/trace.csv") as path:
                 traces[name] = read_table(path)[2][:, ("loss", "mse_full").index(column)]
         return traces
-
-    def claim(self, file: str, settings: dict[str, Any]) -> bool:
-        """Label a result's usual place with its settings, unless other settings already hold it."""
-        label = self.directory / file
-        text = json.dumps(settings, indent=1) + "\n"
-        try:
-            with label.open("x", encoding="utf-8") as created:
-                created.write(text)
-        except FileExistsError:
-            return label.read_bytes() == text.encode()
-        return True

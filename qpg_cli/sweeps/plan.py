@@ -13,7 +13,7 @@ from qpg_cli.datasets.dataset import Dataset
 from qpg_cli.datasets.loading import load_dataset
 from qpg_cli.datasets.settings import DataConfig
 from qpg_cli.errors import InputError, QpgError
-from qpg_cli.store.runs import digest
+from qpg_cli.store.inputs import digest
 from qpg_cli.sweeps.grid import GridPoint, check_count, check_grid, points
 
 
@@ -45,6 +45,11 @@ class Plan:
     sweep: SweepConfig
     cells: list[Cell]
     datasets: list[Dataset]
+
+    @property
+    def data_paths(self) -> set[Path]:
+        works = (cell.work for cell in self.cells if isinstance(cell.work, Work))
+        return {work.config.data.path for work in works if work.config.data.path}
 
     @cached_property
     def identity(self) -> str:

@@ -8,8 +8,8 @@ from qpg_cli.config.sweep import flattened
 from qpg_cli.files.names import RECORD_FILE
 from qpg_cli.reporting.content import Cell, Table, one_line
 from qpg_cli.reporting.sweep_tables import metric_cell, setting_text
-from qpg_cli.store.listing import HEADLINES, METRICS_FILE, headline_metrics
-from qpg_cli.store.runs import DEFAULT_RUNS_DIR, reading
+from qpg_cli.store.listing import HEADLINES, headline_metrics
+from qpg_cli.store.runs import DEFAULT_RUNS_DIR, METRICS_FILE, reading
 from qpg_cli.store.trained import TrainedRun
 from qpg_cli.workflows.list_runs import short_name
 from qpg_cli.workflows.outcome import Outcome
@@ -32,13 +32,16 @@ def compare(runs: Sequence[RunLike], runs_dir: str | Path = DEFAULT_RUNS_DIR) ->
     elif {"data.assets", "data.kind", "data.first_date", "data.last_date"} & set(differing):
         differing.remove("data.sha256")  # it would only say the same again
     described = [
-        {"run": str(run.directory), "settings": {key: own.get(key) for key in differing}, **scores}
+        Outcome({"settings": {key: own.get(key) for key in differing}, **scores}).about(run).summary
         for run, own, scores in zip(opened, settings, metrics, strict=True)
     ]
     names = [short_name(run.directory, Path(runs_dir)) for run in opened]
     return Outcome(
         {"differing": differing, "runs": described},
-        [_table(names, described, differing)],
+        [
+            Table("Runs", (), [(n, run.description) for n, run in zip(names, opened, strict=True)]),
+            _table(names, described, differing),
+        ],
         _notes(opened, metrics, differing),
     )
 

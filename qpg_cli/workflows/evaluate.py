@@ -18,12 +18,12 @@ from qpg_cli.files.atomic import write_json
 from qpg_cli.model import Model
 from qpg_cli.reporting.evaluation_report import EvaluationReport
 from qpg_cli.reporting.page import write_report
-from qpg_cli.store.runs import DEFAULT_RUNS_DIR, digest
+from qpg_cli.store.inputs import digest
+from qpg_cli.store.runs import DEFAULT_RUNS_DIR
 from qpg_cli.store.trained import TrainedRun
 from qpg_cli.workflows.outcome import Outcome
-from qpg_cli.workflows.references import RunLike, adjusted_config, open_run
+from qpg_cli.workflows.references import RunLike, open_run
 
-_OPEN_KEYS = ("sample.", "evaluate.", "circuit.transmission.")
 _OF_THE_RUN = ("data.path", "data.assets", "data.holdout")
 
 
@@ -42,8 +42,8 @@ def evaluate(
     of_run = [text for text in overrides if text not in of_file]
     if transmission is not None:
         of_run.append(f"circuit.transmission={','.join(map(str, np.ravel(transmission)))}")
-    run = open_run(run, runs_dir, of_run)
-    config = adjusted_config(run, of_run, _OPEN_KEYS)
+    run = open_run(run, runs_dir, of_run, also_open=["circuit.transmission"])
+    config = run.settings
     model = _evaluated_model(run, config)
     sets = own_sets(run.dataset, config.data.holdout, run.target)
     extras: dict[str, Any] = {}
@@ -69,10 +69,10 @@ def evaluate(
     page = write_report(folder, report.title(), sections)
     write_json(folder / "metrics.json", metrics | {"settings": settings})
     return Outcome(
-        {"run": str(run.directory), "report": str(page), **metrics},
+        {"report": str(page), **metrics},
         report.terminal_tables(),
         [finding.message for finding in found],
-    )
+    ).about(run)
 
 
 def _describes_the_file(override: str) -> bool:

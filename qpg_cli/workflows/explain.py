@@ -12,7 +12,7 @@ from qpg_cli.reporting.page import write_report
 from qpg_cli.reporting.text_diagram import circuit_sketch
 from qpg_cli.store.runs import DEFAULT_RUNS_DIR
 from qpg_cli.workflows.outcome import Outcome
-from qpg_cli.workflows.references import RunLike, adjusted_config, open_run
+from qpg_cli.workflows.references import RunLike, open_run
 
 
 def explain(
@@ -20,7 +20,7 @@ def explain(
 ) -> Outcome:
     """What each layer and source does. The same, with figures, goes to `explanation.html`."""
     run = open_run(run, runs_dir, overrides)
-    config = adjusted_config(run, overrides, ("sample.", "evaluate."))
+    config = run.settings
     model = run.model
     with progress.task("Explaining"):
         explanation = Explanation.of(model, run.target)
@@ -28,7 +28,6 @@ def explain(
     title = f"{run.config.name} {run.directory.resolve().name}, explained"
     page = write_report(run.directory, title, sections, "explanation.html")
     summary = {
-        "run": str(run.directory),
         "report": str(page),
         **correlation_metrics(run.target, model.circuit.correlation()),
         "squeezing_db": model.circuit.squeezing_db,
@@ -39,4 +38,4 @@ def explain(
         [*correlation_tables(explanation), *(table for part in sections for table in part.tables)],
         [paragraph for part in sections for paragraph in part.paragraphs],
         sketches=[circuit_sketch(model.circuit, model.assets)],
-    )
+    ).about(run)

@@ -13,7 +13,7 @@ from qpg_cli.reporting.content import Table
 from qpg_cli.store.outputs import checked_output
 from qpg_cli.store.runs import DEFAULT_RUNS_DIR
 from qpg_cli.workflows.outcome import Outcome
-from qpg_cli.workflows.references import RunLike, adjusted_config, open_run
+from qpg_cli.workflows.references import RunLike, open_run
 
 _FORMATS = {".xbb": "Blackbird", ".py": "Python script", ".csv": "settings sheet"}
 
@@ -25,9 +25,8 @@ def export(
     runs_dir: str | Path = DEFAULT_RUNS_DIR,
 ) -> Outcome:
     """Write the circuit in the format that the suffix of `out` names."""
-    path = checked_output(Path(out), tuple(_FORMATS))
     run = open_run(run, runs_dir, overrides)
-    adjusted_config(run, overrides, ("sample.", "evaluate."))  # refuses a change of circuit
+    path = checked_output(out, tuple(_FORMATS), run)
     model, suffix, notes = run.model, path.suffix.lower(), []
     with progress.task("Exporting"):
         if suffix == ".xbb":
@@ -43,7 +42,6 @@ def export(
     circuit = model.circuit
     modes = circuit.modes + 2 * len(circuit.ancillas)
     summary = {
-        "run": str(run.directory),
         "out": str(path),
         "format": suffix[1:],
         "modes": modes,
@@ -51,7 +49,7 @@ def export(
         "notes": notes,
     }
     rows = [("Format", _FORMATS[suffix]), ("Modes", f"{modes:,}, {circuit.modes:,} measured")]
-    return Outcome(summary, [Table("Export", (), rows)], notes)
+    return Outcome(summary, [Table("Export", (), rows)], notes).about(run)
 
 
 def _check_script_name(path: Path) -> None:

@@ -4,12 +4,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from qpg_cli.datasets.loading import load_dataset
-from qpg_cli.errors import InputError
 from qpg_cli.reporting.summaries import data_table
 from qpg_cli.store.outputs import checked_output
 from qpg_cli.store.trained import write_dataset
 from qpg_cli.workflows.outcome import Outcome
-from qpg_cli.workflows.references import ConfigLike, as_config
+from qpg_cli.workflows.references import ConfigLike, as_config, inputs_of
 
 
 def fetch(
@@ -19,11 +18,10 @@ def fetch(
     refresh: bool = False,
 ) -> Outcome:
     """Read and check the data, and write the aligned table to `out` if one is given."""
-    settings = as_config(config, overrides).data
+    source, config = config, as_config(config, overrides)
+    settings = config.data
     if out is not None:
-        out = checked_output(Path(out), (".csv",))
-        if settings.path and settings.path.resolve() in (out.resolve(), out.resolve().parent):
-            raise InputError(f"--out would change the data in {settings.path}. Write it elsewhere.")
+        out = checked_output(out, (".csv",), reads=inputs_of(source, config))
     dataset = load_dataset(settings, refresh)
     dataset.split(settings.holdout)
     summary = dataset.summary()

@@ -56,12 +56,13 @@ def kerr_check(
         write_rows(directory / "phase_errors.csv", *kerr_sections.photon_rows(rules))
         title = f"Kerr check of {metrics.get('circuit', 'the branch rules')}"
         report = write_report(directory, title, sections)
-    return Outcome(
+    outcome = Outcome(
         {"run": str(directory), "report": str(report), **metrics},
         [table for section in sections for table in section.tables],
         notes,
         metrics["passed"],
     )
+    return outcome.about(trained) if trained else outcome
 
 
 def _own_settings(config: RunLike | None) -> dict[str, Any] | None:

@@ -13,6 +13,7 @@ from qpg_cli.datasets.loading import load_dataset
 from qpg_cli.datasets.settings import DataConfig
 from qpg_cli.datasets.spacing import DAY, seconds_between
 from qpg_cli.errors import InputError
+from qpg_cli.store.inputs import remember_input
 from qpg_cli.store.trained import TrainedRun
 
 _KIND_FAMILIES = {"prices": "returns", "returns": "returns", "values": "values"}
@@ -37,6 +38,7 @@ def read_other(run: TrainedRun, path: Path, overrides: Sequence[str]) -> Dataset
     dataset = _by_field(settings, run.record["data"]["field"])
     _check_period(run.dataset, dataset)
     _check_size(run.dataset, dataset)
+    remember_input(run.directory, path)
     return dataset
 
 

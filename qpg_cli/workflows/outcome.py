@@ -1,10 +1,13 @@
 """What every workflow returns."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
 
 from qpg_cli.reporting.content import Sketch, Table
+
+if TYPE_CHECKING:
+    from qpg_cli.store.trained import TrainedRun
 
 
 @dataclass(frozen=True)
@@ -19,3 +22,11 @@ class Outcome:
     notes: Sequence[str] = ()
     passed: bool = True
     sketches: Sequence[Sketch] = ()
+    heading: str = ""
+
+    def about(self, run: "TrainedRun") -> "Outcome":
+        """Headed by the run, its ansatz and its training span, as every command on a run is."""
+        heading = f"{run.directory}: {run.description}"
+        facts = {"ansatz": run.record["fit"]["ansatz"], "training_span": run.span}
+        summary = {"run": str(run.directory), **facts, **self.summary}
+        return replace(self, summary=summary, heading=heading)

@@ -26,4 +26,4 @@ def run(
         trained.summary | sampled.summary | evaluated.summary,
         [*evaluated.tables, *sampled.tables],
         [*trained.notes, *evaluated.notes],
-    )
+    ).about(stored)

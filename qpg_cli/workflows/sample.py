@@ -7,18 +7,16 @@ from typing import Any
 import numpy as np
 
 from qpg_cli import progress
-from qpg_cli.files.atomic import write_json
 from qpg_cli.model import Model
 from qpg_cli.optics import Floats
 from qpg_cli.reporting.content import Cell, Table, cell_text
 from qpg_cli.risk.conditions.conditional import ConditionalSampler
 from qpg_cli.risk.conditions.event import Event
 from qpg_cli.store.outputs import checked_output
-from qpg_cli.store.runs import DEFAULT_RUNS_DIR, digest
-from qpg_cli.store.samples import SUFFIXES, write_samples
-from qpg_cli.store.trained import TrainedRun
+from qpg_cli.store.runs import DEFAULT_RUNS_DIR
+from qpg_cli.store.samples import SUFFIXES, store_samples, write_samples
 from qpg_cli.workflows.outcome import Outcome
-from qpg_cli.workflows.references import RunLike, adjusted_config, open_run
+from qpg_cli.workflows.references import RunLike, open_run
 
 
 def sample(
@@ -35,42 +33,32 @@ def sample(
 
     Every sample meets all the conditions in `given`, such as "AAPL<-0.05", which are in `units`.
     """
-    run = open_run(run, runs_dir, overrides)
     options = {"shots": shots, "seed": seed}
     chosen = [f"sample.{key}={value}" for key, value in options.items() if value is not None]
-    config = adjusted_config(run, [*overrides, *chosen], ("sample.", "evaluate.")).sample
+    run = open_run(run, runs_dir, [*overrides, *chosen])
+    config = run.settings.sample
     model, rng = run.model, np.random.default_rng(config.seed)
     settings: dict[str, Any] = {"shots": config.shots, "seed": config.seed, "units": units}
-    path = None if out is None else checked_output(Path(out), SUFFIXES)
+    path = None if out is None else checked_output(out, SUFFIXES, run)
     sampler = None
     if given:
         event = Event.parse([given] if isinstance(given, str) else given, model.assets, units)
         settings["given"] = event.conditions(model.assets)
         sampler = ConditionalSampler(model, event, config.shots, rng, units)
     blocks = sampler.blocks() if sampler else model.sample_blocks(config.shots, rng, units)
-    path = path or _place_in_run(run, settings)
-    write_samples(path, model.assets, config.shots, _counted(blocks, config.shots))
+    blocks = _counted(blocks, config.shots)
+    if path:
+        write_samples(path, model.assets, config.shots, blocks)
+    else:
+        path = store_samples(run.directory, settings, model.assets, blocks)
 
-    summary = {"run": str(run.directory), "samples": str(path), **settings}
+    summary = {"samples": str(path), **settings}
     rows: list[tuple[str, Cell]] = [("Shots", config.shots), ("Seed", str(config.seed))]
     rows.append(("Units", _meaning(units, model)))
     if sampler:
         summary |= sampler.summary()
         rows += [("Given", " and ".join(settings["given"])), ("Probability", _odds(sampler))]
-    return Outcome(summary, [Table("Samples", (), rows)])
-
-
-def _place_in_run(run: TrainedRun, settings: dict[str, Any]) -> Path:
-    """The first settings keep `samples.csv`. Others go under `samples/`, so none is replaced.
-
-    Conditional samples always go there: `samples.csv` is taken for the model's own distribution.
-    """
-    is_conditional = "given" in settings
-    if not is_conditional and run.claim("samples.json", settings):
-        return run.directory / "samples.csv"
-    path = run.directory / "samples" / f"{'given-' * is_conditional}{digest(settings)}.csv"
-    write_json(path.with_suffix(".json"), settings)
-    return path
+    return Outcome(summary, [Table("Samples", (), rows)]).about(run)
 
 
 def _odds(sampler: ConditionalSampler) -> str:

@@ -10,10 +10,10 @@ from qpg_cli import parallel, progress
 from qpg_cli.config.loading import split_override, to_yaml
 from qpg_cli.errors import InputError, QpgError
 from qpg_cli.files.atomic import write_bytes, write_text
-from qpg_cli.files.names import CONFIG_FILE
+from qpg_cli.files.names import CONFIG_FILE, RECORD_FILE
 from qpg_cli.files.tables import write_rows
 from qpg_cli.reporting.sweep_tables import Row, cell_row, columns_of, sweep_table, value_cell
-from qpg_cli.store.runs import DEFAULT_RUNS_DIR, new_record, read_record, recording
+from qpg_cli.store.runs import DEFAULT_RUNS_DIR, input_marks, new_record, read_record, recording
 from qpg_cli.store.sweeps import (
     PLOT_FILE,
     SUMMARY_FILE,
@@ -27,7 +27,7 @@ from qpg_cli.sweeps.cluster import connected
 from qpg_cli.sweeps.grid import shown_grid
 from qpg_cli.sweeps.plan import Cell, Plan, Work, plan_sweep
 from qpg_cli.workflows.outcome import Outcome
-from qpg_cli.workflows.references import ConfigLike, as_config
+from qpg_cli.workflows.references import ConfigLike, as_config, inputs_of
 from qpg_cli.workflows.sweep_cell import TrainedCell, one_blas_thread, train_cell
 
 Result = TrainedCell | QpgError
@@ -46,7 +46,7 @@ def sweep(
     """Train the cells that are missing: here, in `jobs` processes, or on a Dask cluster."""
     if scheduler is not None and jobs > 1:
         raise InputError("--jobs is for this machine, and --scheduler for a cluster. Keep one.")
-    config = as_config(config, overrides)
+    source, config = config, as_config(config, overrides)
     plan = plan_sweep(config, [split_override(override)[0] for override in overrides])
     with (
         nullcontext() if scheduler is None else connected(scheduler) as cluster,
@@ -56,7 +56,9 @@ def sweep(
         reused = len(rows)
         if reused < len(plan.cells) or not finished_record(directory):
             execute = cluster.as_finished if cluster else partial(_locally, jobs=jobs)
-            _complete(plan, directory, rows, execute)
+            _complete(
+                plan, directory, rows, execute, [*inputs_of(source, config), *plan.data_paths]
+            )
     return _outcome(plan, directory, [rows[index] for index in sorted(rows)], reused)
 
 
@@ -84,10 +86,13 @@ def _label(plan: Plan, cell: Cell) -> dict[str, Any]:
     return {"sweep": plan.identity, "cell": cell.values | cell.span}
 
 
-def _complete(plan: Plan, directory: Path, rows: dict[int, Row], execute: Executor) -> None:
+def _complete(
+    plan: Plan, directory: Path, rows: dict[int, Row], execute: Executor, reads: list[Path]
+) -> None:
     """Add the missing cells to the directory and to `rows`, and summarise them all."""
     record = new_record("sweep") | {"identity": plan.identity, "cells": len(plan.cells)}
     record["created"] = read_record(directory).get("created")
+    record["inputs"] = input_marks([*reads, directory / RECORD_FILE], directory)
     with recording(directory, record):
         _write_settings(plan, directory)
         _train_missing(plan, directory, rows, execute)

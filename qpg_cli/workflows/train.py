@@ -15,11 +15,11 @@ from qpg_cli.optics import Floats
 from qpg_cli.reporting.summaries import training_tables
 from qpg_cli.store.fingerprint import model_fingerprint
 from qpg_cli.store.runs import DEFAULT_RUNS_DIR, new_run
-from qpg_cli.store.trained import write_trained
+from qpg_cli.store.trained import TrainedRun, training_span, write_trained
 from qpg_cli.training.methods import fit_circuit, method_name
 from qpg_cli.training.problem import Fit
 from qpg_cli.workflows.outcome import Outcome
-from qpg_cli.workflows.references import ConfigLike, as_config
+from qpg_cli.workflows.references import ConfigLike, as_config, inputs_of, origin_of
 
 _UNUSED_SWEEP = "The sweep section was unused: this is one training. 'qpg sweep' runs its cells."
 
@@ -31,16 +31,19 @@ def train(
     jobs: int = 1,
 ) -> Outcome:
     """Fit a circuit into a new run directory. `jobs` processes share the restarts."""
-    config = as_config(config, overrides)
+    source, config = config, as_config(config, overrides)
     unused = [_UNUSED_SWEEP] if config.sweep else []
     config = config.model_copy(update={"sweep": None})
     started = time.perf_counter()
     with progress.task("Reading the data"):
         dataset = load_dataset(config.data)
+        origin = origin_of(source, config)
     read = time.perf_counter()
     model, target, fit = fit_model(config, dataset, jobs)
     timings = {"read_seconds": read - started, "fit_seconds": time.perf_counter() - read}
-    with new_run(Path(runs_dir), config.name, "train") as (directory, record):
+    reads = inputs_of(source, config)
+    with new_run(Path(runs_dir), config.name, "train", reads) as (directory, record):
+        record["origin"] = origin
         record |= training_record(config, dataset, model, target, fit) | {"timings": timings}
         with progress.task("Writing the run"):
             write_trained(directory, config, dataset, model, target, fit.restarts)
@@ -51,7 +54,8 @@ def train(
             "log_likelihood_rows": "training",
         }
     notes = [*fit.notes, *unused]
-    return Outcome(summary | {"data": record["data"]}, training_tables(record), notes)
+    outcome = Outcome(summary | {"data": record["data"]}, training_tables(record), notes)
+    return outcome.about(TrainedRun(directory, record))
 
 
 def fit_model(config: Config, dataset: Dataset, jobs: int = 1) -> tuple[Model, Floats, Fit]:
@@ -81,6 +85,7 @@ def training_record(
     ]
     return {
         "data": dataset.summary() | {"sha256": dataset.fingerprint()},
+        "training_span": training_span(dataset, config.data.holdout),
         "parameters_sha256": model_fingerprint(model),
         "seeds": {"train": list(config.train.seeds), "sample": config.sample.seed},
         "fit": {

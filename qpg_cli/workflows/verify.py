@@ -18,7 +18,7 @@ from qpg_cli.store.fingerprint import model_fingerprint
 from qpg_cli.store.runs import DEFAULT_RUNS_DIR
 from qpg_cli.store.trained import TrainedRun
 from qpg_cli.workflows.outcome import Outcome
-from qpg_cli.workflows.references import RunLike, adjusted_config, open_run
+from qpg_cli.workflows.references import RunLike, open_run
 
 _EXTRA = "pip install 'qpg[strawberryfields]'"
 _STORED = "stored files"
@@ -37,7 +37,6 @@ def verify(
         raise InputError(f"--tolerance must be a positive number; got {tolerance}.")
     packages = _chosen(simulator)
     run = open_run(run, runs_dir, overrides)
-    adjusted_config(run, overrides, ("sample.", "evaluate."))  # refuses a change of circuit
     means, deviations = _training_moments(run)
     merge = run.model.circuit.modes > MOST_MODES_GATE_BY_GATE and not every_gate
     checks, replays = [], []
@@ -55,7 +54,6 @@ def verify(
     checks.append(_checksum(run))
     failed = sum(not check["passed"] for check in checks)
     summary = {
-        "run": str(run.directory),
         "passed": not failed,
         "tolerance": tolerance,
         "max_deviation": max(check["deviation"] or 0 for check in checks),
@@ -63,7 +61,7 @@ def verify(
         "simulators": replays,
         "not_checked": _never_checked(packages, simulator),
     }
-    return Outcome(summary, _tables(summary), [_conclusion(checks, failed)], passed=not failed)
+    return Outcome(summary, _tables(summary), [_conclusion(checks, failed)], not failed).about(run)
 
 
 def _chosen(simulator: str | None) -> list[str]:

@@ -36,7 +36,7 @@ def test_list_names_the_damage_and_still_shows_the_rest(qpg, prices):
     sound = trained()
     for number, harm in enumerate(DAMAGE.values(), 2):
         harm(shutil.copytree(sound, sound.with_name(f"v{number:03d}")))
-    rewrite(shutil.copytree(sound, Path("runs/z/v001")) / "run.json", format_version=2)
+    rewrite(shutil.copytree(sound, Path("runs/z/v001")) / "run.json", format_version=99)
     Path("runs/z/v002").mkdir()
     Path("runs/notes.txt").write_text("not a run")
     first, *damaged, newer, empty = qpg("list", "--json").json["runs"]
