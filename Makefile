@@ -19,9 +19,9 @@ test: $(VENV)/.dev
 manual: $(VENV)/.dev
 	$(PYTEST) -m manual tests/test_docs.py
 
+# PARTS="fitting sampling" measures only those, and rewrites only their tables.
 bench: $(VENV)/.bench
-	$(BIN)/python -m benchmarks
-	$(BIN)/python -m benchmarks.tails --only speed
+	$(BIN)/python -m benchmarks $(PARTS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

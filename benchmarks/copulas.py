@@ -4,6 +4,7 @@ import numpy as np
 import pyvinecopulib as pv
 from scipy import special, stats
 
+from benchmarks.timing import cpu_time
 from qpg_cli.optics import Floats
 
 FAMILIES = ("indep", "gaussian", "student", "clayton", "gumbel", "frank")
@@ -54,3 +55,13 @@ class Vine:
 
     def sample_uniform(self, shots: int) -> Floats:
         return self._vine.sample(shots, seeds=[0])
+
+
+_VINES: dict[bytes, tuple[Vine, float]] = {}
+
+
+def fitted_vine(rows: Floats) -> tuple[Vine, float]:
+    """With its CPU seconds. A fit can take minutes, so the tables of one run share it."""
+    if (key := rows.tobytes()) not in _VINES:
+        _VINES[key] = cpu_time(Vine, rows, Marginals(rows))
+    return _VINES[key]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks import inputs
-from benchmarks.timing import QPG, duration, process
+from benchmarks.timing import MISSED, QPG, Table, duration, process
 
 WIDTHS = (5, 50, 500)
 _ON_A_RUN = [
@@ -18,8 +18,11 @@ _ON_A_RUN = [
 ]
 
 
-def large_jobs() -> Iterator[list[str]]:
-    """Rows of work, time, memory and budget."""
+def large_jobs() -> Table:
+    return Table(("Work", "Time", "Peak memory", "Budget"), list(_large_jobs()))
+
+
+def _large_jobs() -> Iterator[list[str]]:
     wide = [*inputs.real("wide.csv.gz"), inputs.generated(469, 2311)][0]
     yield _within(f"`qpg run {wide.name}`, 469 assets", ["run", wide], 30, 1000)
     for rows, kind in [(2500, "2,500 days"), (250, "250 days (singular)")]:
@@ -40,7 +43,7 @@ def _within(work: str, arguments: list, seconds: float = 0, megabytes: float = 0
     took, peak = process(QPG, *arguments)
     budget = [f"{seconds} s"] * bool(seconds) + [f"{megabytes:,} MB"] * bool(megabytes)
     is_missed = 0 < seconds < took or 0 < megabytes < peak
-    return [work, duration(took), f"{peak:,.0f} MB", ", ".join(budget) + " **missed**" * is_missed]
+    return [work, duration(took), f"{peak:,.0f} MB", ", ".join(budget) + MISSED * is_missed]
 
 
 def every_command() -> Iterator[list[str]]:

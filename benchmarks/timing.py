@@ -1,4 +1,4 @@
-"""Clocks, and the rows that the benchmarks print."""
+"""Clocks, and the tables that the benchmarks return."""
 
 import subprocess
 import sys
@@ -6,7 +6,12 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
+from threadpoolctl import threadpool_limits
+
+T = TypeVar("T")
+MISSED = " **missed**"
 QPG = str(Path(sys.executable).with_name("qpg"))
 # A child's peak memory starts from its parent's, so a small process does the launching.
 _LAUNCHER = """
@@ -15,6 +20,16 @@ started = time.perf_counter()
 subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
 print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 """
+
+
+@dataclass(frozen=True)
+class Table:
+    header: Sequence[str]
+    rows: Iterable[Sequence[str]]
+
+    def markdown(self) -> str:
+        header, *rows = (f"| {' | '.join(row)} |" for row in (self.header, *self.rows))
+        return "\n".join([header, "|" + "---|" * len(self.header), *rows])
 
 
 @dataclass(frozen=True)
@@ -36,7 +51,7 @@ class Comparison:
         return [
             *(self.work, duration(self.ours), self.peer, duration(self.theirs)),
             _times(ratio),
-            _times(self.target) + ("" if self.is_met else " **missed**"),
+            _times(self.target) + ("" if self.is_met else MISSED),
         ]
 
 
@@ -73,7 +88,13 @@ def process(*command: object) -> tuple[float, float]:
     return seconds, peak / (1e6 if sys.platform == "darwin" else 1e3)
 
 
-def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    print(f"\n| {' | '.join(header)} |\n|{'---|' * len(header)}", flush=True)
-    for row in rows:
-        print(f"| {' | '.join(row)} |", flush=True)
+def cpu_time(work: Callable[..., T], *arguments: object) -> tuple[T, float]:
+    """The result and the CPU seconds of one call, on one thread."""
+    with threadpool_limits(1):
+        started = time.process_time()
+        return work(*arguments), time.process_time() - started
+
+
+def comparison_table(comparisons: Iterable[Comparison]) -> Table:
+    header = ("Work", "qpg", "Peer", "Peer's time", "Speed-up", "Target")
+    return Table(header, [comparison.cells() for comparison in comparisons])

@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from qpg_cli.store import files
 from qpg_cli.store.trained import TrainedRun
 from qpg_cli.workflows.list_runs import list_runs
 from qpg_cli.workflows.references import open_run
@@ -149,6 +148,6 @@ def test_every_file_is_on_the_disk_before_the_run_says_complete(prices, monkeypa
             flushed.add(os.fstat(descriptor).st_ino)
         fsync(descriptor)
 
-    monkeypatch.setattr(files.os, "fsync", noting)
+    monkeypatch.setattr(os, "fsync", noting)
     run = Path(train(prices, ["train.method=lbfgs", "train.max_evaluations=5"]).summary["run"])
     assert np.isin([path.stat().st_ino for path in (run, *run.rglob("*"))], list(flushed)).all()
