@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 import piquasso as pq
 
-from qpg_cli.optics.circuit import Circuit
+from qpg_cli.optics.squeezed import SqueezedCircuit
 from tests.support.circuits import piquasso_program
 
 
@@ -51,7 +51,7 @@ def compiled_loss(target: np.ndarray) -> Callable:
     return jax.jit(jax.value_and_grad(loss, has_aux=True))
 
 
-def samples(circuit: Circuit, shots: int, cutoff: int | None = None) -> np.ndarray:
+def samples(circuit: SqueezedCircuit, shots: int, cutoff: int | None = None) -> np.ndarray:
     """From the Fock simulator if a cutoff is given, and otherwise from the Gaussian one."""
     config = pq.Config(seed_sequence=1, cutoff=cutoff or 4)
     simulator = (pq.PureFockSimulator if cutoff else pq.GaussianSimulator)(circuit.modes, config)

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
+from qpg_cli.optics.homodyne import Sampler
 
 from benchmarks import piquasso_peer
 from benchmarks.timing import Comparison, best_time, best_times
-from qpg_cli.optics.circuit import Circuit
-from qpg_cli.optics.homodyne import Sampler
+from qpg_cli.optics.squeezed import SqueezedCircuit
 from tests.support.circuits import random_circuit
 
 SHOTS = 1_000_000
@@ -32,18 +32,20 @@ def comparisons() -> Iterator[Comparison]:
         yield _against_gaussian(modes)
 
 
-def _ours(circuit: Circuit) -> np.ndarray:
+def _ours(circuit: SqueezedCircuit) -> np.ndarray:
     return Sampler(circuit).draw(SHOTS, np.random.default_rng(0))
 
 
-def _check(samples: np.ndarray, circuit: Circuit) -> None:
+def _check(samples: np.ndarray, circuit: SqueezedCircuit) -> None:
     """Second moments, scale included, within six standard errors of a normal's."""
     exact = circuit.covariance()
     error = np.sqrt((np.outer(exact.diagonal(), exact.diagonal()) + exact**2) / len(samples))
     assert (np.abs(samples.T @ samples / len(samples) - exact) < 6 * error).all()
 
 
-def _against_piquasso(work: str, circuit: Circuit, cutoff: int | None, target: float) -> Comparison:
+def _against_piquasso(
+    work: str, circuit: SqueezedCircuit, cutoff: int | None, target: float
+) -> Comparison:
     _check(_ours(circuit), circuit)
     _check(piquasso_peer.samples(circuit, PEER_SHOTS, cutoff), circuit)
     theirs = best_time(lambda: piquasso_peer.samples(circuit, PEER_SHOTS, cutoff), 2)

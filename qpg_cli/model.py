@@ -3,17 +3,27 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from qpg_cli import progress
-from qpg_cli.errors import InputError
+from qpg_cli.errors import InputError, did_you_mean
 from qpg_cli.optics import Floats
 from qpg_cli.optics.circuit import Circuit
-from qpg_cli.optics.density import log_density
-from qpg_cli.optics.homodyne import Sampler
 
 UNITS = ("data", "simple", "standard", "raw")
+
+
+class UnitMap(NamedTuple):
+    """Homodyne outcomes x become gain·x + offset, and then exp(·) − 1 if it `is_simple`."""
+
+    gain: Floats
+    offset: Floats
+    is_simple: bool
+
+    def finished(self, linear: Floats) -> Floats:
+        """In place, from gain·x + offset."""
+        return np.expm1(linear, out=linear) if self.is_simple else linear
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,11 +44,11 @@ class Model:
         cls, circuit: Circuit, assets: tuple[str, ...], kind: str, observations: Floats | None
     ) -> "Model":
         """Eq. 8 from the circuit's exact moments. With no observations, outputs are standard."""
-        raw_deviation = np.sqrt(circuit.covariance().diagonal())
-        if observations is None:
-            return cls(assets, kind, circuit, 1 / raw_deviation, np.zeros(circuit.modes))
-        scale = observations.std(axis=0, ddof=1) / raw_deviation
-        return cls(assets, kind, circuit, scale, observations.mean(axis=0))
+        mean, deviation = 0, 1
+        if observations is not None:
+            mean, deviation = observations.mean(axis=0), observations.std(axis=0, ddof=1)
+        scale = deviation / np.sqrt(circuit.covariance().diagonal())
+        return cls(assets, kind, circuit, scale, mean - scale * circuit.mean())
 
     @property
     def is_of_returns(self) -> bool:
@@ -49,23 +59,12 @@ class Model:
         """Each output's standard deviation before the affine map."""
         return np.sqrt(self.circuit.covariance().diagonal())
 
-    def log_density(self, rows: Floats) -> Floats:
-        """The exact log density of each row, in data units. Raises NoExactForm if there is none."""
-        outcomes = (rows - self.shift) / self.scale
-        return log_density(self.circuit, outcomes, progress.track) - np.log(self.scale).sum()
+    @property
+    def mean(self) -> Floats:
+        """Of each output, in data units."""
+        return self.scale * self.circuit.mean() + self.shift
 
-    def sample(self, shots: int, rng: np.random.Generator, units: str = "data") -> Floats:
-        """Samples of shape (shots, N)."""
-        return self._finished(self._sampler(units).draw(shots, rng), units)
-
-    def sample_blocks(
-        self, shots: int, rng: np.random.Generator, units: str = "data"
-    ) -> Iterator[Floats]:
-        """The same rows as `sample`, a block at a time."""
-        blocks = self._sampler(units).blocks(shots, rng)
-        return (self._finished(block, units) for block in blocks)
-
-    def _sampler(self, units: str) -> Sampler:
+    def unit_map(self, units: str) -> UnitMap:
         if units not in UNITS:
             raise InputError(f"Units must be one of {', '.join(UNITS)}; got {units!r}.")
         if units == "simple" and not self.is_of_returns:
@@ -74,10 +73,56 @@ class Model:
                 "Use data, standard or raw."
             )
         if units == "raw":
-            return Sampler(self.circuit)
-        return Sampler(self.circuit, 1 / self.raw_deviation if units == "standard" else self.scale)
+            return UnitMap(np.ones_like(self.scale), np.zeros_like(self.shift), False)
+        if units == "standard":
+            return UnitMap(1 / self.raw_deviation, -self.circuit.mean() / self.raw_deviation, False)
+        return UnitMap(self.scale, self.shift, units == "simple")
 
-    def _finished(self, scaled: Floats, units: str) -> Floats:
-        if units in ("data", "simple"):
-            scaled += self.shift
-        return np.expm1(scaled, out=scaled) if units == "simple" else scaled
+    def log_density(self, rows: Any) -> Floats:
+        """The exact log density of each row, in data units. Raises NoExactForm if there is none.
+
+        A DataFrame's columns are matched by name. A NaN is a value that was not observed.
+        """
+        rows = self.in_order(rows)
+        outcomes = (rows - self.shift) / self.scale
+        return self.circuit.log_density(outcomes) - ~np.isnan(rows) @ np.log(self.scale)
+
+    def in_order(self, rows: Any) -> Floats:
+        """Rows as an array with a column an asset. A Series, or a flat array, is one row."""
+        if hasattr(rows, "keys"):
+            rows = rows[self._labels_in_order(list(rows.keys()))]
+        try:
+            table = np.atleast_2d(np.asarray(rows, float))
+        except (TypeError, ValueError):
+            raise InputError("The rows must be a table of numbers, a column an asset.") from None
+        if table.ndim != 2 or table.shape[1] != len(self.assets):
+            raise InputError(
+                f"The rows have shape {np.shape(rows)}, and the model has {len(self.assets)} "
+                f"assets. Give an array of shape (rows, {len(self.assets)}), or a DataFrame."
+            )
+        if np.isinf(table).any():
+            raise InputError("The rows hold an infinite value. Use NaN for one that is missing.")
+        return table
+
+    def _labels_in_order(self, labels: list[Any]) -> list[Any]:
+        by_name = {str(label): label for label in labels}
+        for asset in self.assets:
+            if asset not in by_name:
+                raise InputError(
+                    f"The rows have no column {asset!r}, which is one of the model's assets."
+                    + (did_you_mean(asset, by_name.keys() - self.assets) or " Add it.")
+                )
+        return [by_name[asset] for asset in self.assets]
+
+    def sample(self, shots: int, rng: np.random.Generator, units: str = "data") -> Floats:
+        """Samples of shape (shots, N). Raises NoSampler if there is no efficient way."""
+        unit = self.unit_map(units)
+        return unit.finished(self.circuit.sampler().mapped(unit.gain, unit.offset).draw(shots, rng))
+
+    def sample_blocks(
+        self, shots: int, rng: np.random.Generator, units: str = "data"
+    ) -> Iterator[Floats]:
+        """The same rows as `sample`, a block at a time."""
+        unit = self.unit_map(units)
+        blocks = self.circuit.sampler().mapped(unit.gain, unit.offset).blocks(shots, rng)
+        return map(unit.finished, blocks)

@@ -7,9 +7,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from qpg_cli.errors import InputError
-from qpg_cli.optics import DB_PER_UNIT_SQUEEZING, Floats
-from qpg_cli.optics.device import PLATFORMS, Device
-from qpg_cli.optics.fock import MAX_KERR_SQUEEZING
+from qpg_cli.optics import Floats
 from qpg_cli.settings import AnyCase, OneOrMany, Section
 
 MAX_MODES = 2000
@@ -37,7 +35,7 @@ class Bounds(Section):
 
 
 class CircuitConfig(Section):
-    ansatz: Annotated[Literal["pairs", "single", "tails"], AnyCase] = "pairs"
+    ansatz: Annotated[str, AnyCase] = "pairs"
     modes: int | None = Field(default=None, ge=1, le=MAX_MODES)
     # Left out, it is 0 for pairs and single, and tails learns it.
     kappa: Annotated[tuple[Annotated[float, Field(ge=-1e3, le=1e3)], ...], OneOrMany] | None = None
@@ -49,39 +47,6 @@ class CircuitConfig(Section):
     splitter_loss_db: float | None = Field(default=None, ge=0, le=10)
     phase_jitter: float | None = Field(default=None, ge=0, le=math.pi)
     depth: int | None = Field(default=None, ge=1, le=MAX_MODES)
-
-    @model_validator(mode="after")
-    def _can_be_sampled(self) -> Self:
-        if self._kerr_limits_squeezing and self.squeezing_bounds()[1] > MAX_KERR_SQUEEZING:
-            raise ValueError(
-                f"With Kerr gates, squeezing is limited to r = {MAX_KERR_SQUEEZING:g}, but "
-                f"circuit.bounds.squeezing allows {self.squeezing_bounds()[1]:g}. "
-                "Lower the bound, or set circuit.kappa: 0."
-            )
-        return self
-
-    @property
-    def _kerr_limits_squeezing(self) -> bool:
-        """Not for tails, whose strongest squeezers come after its Kerr gates."""
-        return self.ansatz != "tails" and any(self.kappa or ())
-
-    def squeezing_bounds(self) -> tuple[float, float]:
-        most = MAX_KERR_SQUEEZING if self._kerr_limits_squeezing else MAX_SQUEEZING
-        if self.device:
-            most = min(most, PLATFORMS[self.device].squeezing_db / DB_PER_UNIT_SQUEEZING)
-        return self.bounds.squeezing or (0.0, most)
-
-    def hardware(self) -> Device | None:
-        """The device that the keys describe, or None if none of them is set."""
-        if all(getattr(self, key) is None for key in DEVICE_KEYS):
-            return None
-        efficiency = PLATFORMS[self.device].source_efficiency if self.device else 1.0
-        return Device(
-            self.source_efficiency or efficiency,
-            self.splitter_loss_db or 0.0,
-            self.phase_jitter or 0.0,
-            self.depth,
-        )
 
     def check_modes(self, assets: int) -> None:
         if assets > MAX_MODES:

@@ -22,7 +22,7 @@ from qpg_cli.evaluation.statistics import (
 )
 from qpg_cli.model import Model
 from qpg_cli.optics import Floats
-from qpg_cli.optics.density import NoExactForm
+from qpg_cli.optics.circuit import NoExactForm
 from qpg_cli.risk.baselines import Elliptical, fit_normal, fit_student
 from qpg_cli.risk.shortfall import tail_sizes
 

@@ -12,7 +12,7 @@ from qpg_cli.optics import Floats
 
 def with_transmission(model: Model, transmission: Floats) -> Model:
     """No gate changes. The affine map is calibrated again, so each output keeps its variance."""
-    changed = replace(model, circuit=replace(model.circuit, transmission=transmission))
+    changed = replace(model, circuit=model.circuit.with_transmission(transmission))
     return replace(changed, scale=model.scale * model.raw_deviation / changed.raw_deviation)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from qpg_cli.explanation.sensitivity import Sensitivity, sensitivity, trial_coun
 from qpg_cli.explanation.squeezing_budget import HARDWARE_DB, Budget, squeezing_budget
 from qpg_cli.model import Model
 from qpg_cli.optics import DB_PER_UNIT_SQUEEZING, Floats
+from qpg_cli.optics.moments import split_at_mesh
 
 # Past this, whole matrices would make the JSON tens of megabytes.
 _MOST_MODES_IN_FULL = 100
@@ -48,6 +50,21 @@ class Explanation:
         return by_share([factor for source in self.sources for factor in source.factors])
 
     @property
+    def stretch_squeezing(self) -> list[float]:
+        channel = split_at_mesh(self.model.circuit)[1]
+        return [r for column in channel if column.kind == "squeeze" for r in column.values.tolist()]
+
+    @property
+    def ancillas(self) -> list[tuple[float, Floats]]:
+        """Each one's squeezing and its cross-Kerr strengths."""
+        neighbours = pairwise(self.model.circuit.columns())
+        return [(float(a.values[0]), b.values) for a, b in neighbours if b.kind == "cross_kerr"]
+
+    @property
+    def has_pairs(self) -> bool:
+        return any(len(source.modes) == 2 for source in self.sources)
+
+    @property
     def vacuum_share(self) -> float:
         """The share of the variance that is vacuum noise, let in by loss."""
         variances = self.stages[-1].covariance.diagonal()
@@ -66,22 +83,21 @@ class Explanation:
 
     def summary(self) -> dict[str, Any]:
         circuit = self.model.circuit
-        stretching = circuit.stretch.squeezing.tolist() if circuit.stretch else []
         return {
             "assets": list(self.model.assets),
             "layers": [self._layer(stage) for stage in self.stages],
             "sources": [self._source(source) for source in self.sources],
             "ancillas": [
                 {
-                    "squeezing_db": ancilla.squeezing * DB_PER_UNIT_SQUEEZING,
-                    "mean_photons": float(np.sinh(ancilla.squeezing) ** 2),
-                    "cross_kerr": ancilla.cross_kerr.tolist(),
+                    "squeezing_db": squeezing * DB_PER_UNIT_SQUEEZING,
+                    "mean_photons": float(np.sinh(squeezing) ** 2),
+                    "cross_kerr": cross_kerr.tolist(),
                 }
-                for ancilla in circuit.ancillas
+                for squeezing, cross_kerr in self.ancillas
             ],
             "stretch": [
                 self._factor(factor) | {"squeezing_db": r * DB_PER_UNIT_SQUEEZING}
-                for factor, r in zip(self.stretch, stretching, strict=True)
+                for factor, r in zip(self.stretch, self.stretch_squeezing, strict=True)
             ],
             "vacuum_share": self.vacuum_share,
             "squeezing_budget": [

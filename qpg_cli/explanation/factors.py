@@ -7,7 +7,7 @@ import numpy as np
 
 from qpg_cli.optics import Floats
 from qpg_cli.optics.circuit import Circuit
-from qpg_cli.optics.mesh import mesh_matrix
+from qpg_cli.optics.moments import position_map, source_covariance, sources_in, split_at_mesh
 
 _NEGLIGIBLE_SHARE = 1e-4
 # Shares of a factor's own weight.
@@ -64,10 +64,12 @@ class Source:
 
 def sources_of(circuit: Circuit) -> list[Source]:
     """In mode order. Their shares, and that of the vacuum that loss lets in, add up to 1."""
-    covariance = circuit.source_covariance()
-    reach = _standardising(circuit)[:, None] * circuit.linear_map
+    before, after = split_at_mesh(circuit)
+    sources = sources_in(before, circuit.modes)
+    covariance = source_covariance(before, circuit.modes)
+    reach = _standardising(circuit)[:, None] * position_map(after, circuit.modes)
     found = []
-    for modes, squeezing in zip(circuit.layout.source_modes(), circuit.squeezing, strict=True):
+    for modes, squeezing in zip(sources.layout.source_modes(), sources.squeezing, strict=True):
         own, numbers = list(modes), ",".join(map(str, modes))
         name = f"S₂({numbers})" if len(modes) == 2 else f"S({numbers})"
         directions = {name: np.ones(1)}
@@ -78,7 +80,7 @@ def sources_of(circuit: Circuit) -> list[Source]:
             variance = float(direction @ covariance[np.ix_(own, own)] @ direction)
             loadings = reach[:, own] @ direction * np.sqrt(max(variance, 0)) / len(modes)
             factors.append(Factor.signed(label, loadings))
-        phase, kappa = circuit.phases[own].sum() % (2 * np.pi), circuit.kappa[own].sum()
+        phase, kappa = sources.phases[own].sum() % (2 * np.pi), sources.kappa[own].sum()
         found.append(Source(name, modes, float(squeezing), float(phase), float(kappa), factors))
     return found
 
@@ -87,11 +89,11 @@ def stretch_factors(circuit: Circuit) -> list[Factor]:
     """The modes as they leave the stretch. They are correlated, so each one counts only for what
     it adds to the wider ones.
     """
-    if circuit.stretch is None:
+    sources, channel = split_at_mesh(circuit)
+    if not (end := next((i for i, column in enumerate(channel, 1) if column.kind == "squeeze"), 0)):
         return []
-    turn = mesh_matrix(circuit.stretch.angles, circuit.modes)
-    before = turn.T @ circuit.linear_map
-    covariance = before @ circuit.source_covariance() @ before.T
+    before, turn = (position_map(part, circuit.modes) for part in (channel[:end], channel[end:]))
+    covariance = before @ source_covariance(sources, circuit.modes) @ before.T
     order = np.argsort(-covariance.diagonal(), kind="stable")
     added = turn[:, order] @ np.linalg.cholesky(covariance[np.ix_(order, order)])
     loadings = _standardising(circuit)[:, None] * added[:, np.argsort(order)]
@@ -99,8 +101,8 @@ def stretch_factors(circuit: Circuit) -> list[Factor]:
 
 
 def _standardising(circuit: Circuit) -> Floats:
-    """From positions before the loss to outputs of variance 1."""
-    return np.sqrt(circuit.transmission / circuit.covariance().diagonal())
+    """The gains that give each output variance 1."""
+    return circuit.covariance().diagonal() ** -0.5
 
 
 def pattern(factor: Factor, assets: Sequence[str], common: str = "market") -> str:

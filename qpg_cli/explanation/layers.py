@@ -1,12 +1,10 @@
 """The covariance of the positions after each layer."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-
-import numpy as np
+from dataclasses import dataclass
 
 from qpg_cli.optics import Floats
 from qpg_cli.optics.circuit import Circuit, correlation_of
+from qpg_cli.optics.moments import layer_covariances
 
 _ROLES = {
     "squeezers": "make each source wider or narrower than the vacuum",
@@ -43,27 +41,4 @@ class Stage:
 
 def stages(circuit: Circuit) -> list[Stage]:
     """One for each layer of the gate list. The moments are exact at any κ and any loss."""
-    found = [Stage(layer, part.source_covariance()) for layer, part in _source_layers(circuit)]
-    sources = found[-1].covariance
-    if circuit.stretch:
-        mixed = replace(circuit, stretch=None).linear_map
-        if circuit.modes > 1:
-            found.append(Stage("mesh", mixed @ sources @ mixed.T))
-        gain = np.exp(-circuit.stretch.squeezing)
-        found.append(Stage("stretch", found[-1].covariance * np.outer(gain, gain)))
-    if circuit.modes > 1:
-        lossless = circuit.linear_map @ sources @ circuit.linear_map.T
-        found.append(Stage("second mesh" if circuit.stretch else "mesh", lossless))
-    if circuit.is_lossy:
-        found.append(Stage("loss", circuit.covariance()))
-    return found
-
-
-def _source_layers(circuit: Circuit) -> Iterator[tuple[str, Circuit]]:
-    zeros = np.zeros(circuit.modes)
-    yield "squeezers", replace(circuit, phases=zeros, kappa=zeros, ancillas=())
-    yield "phases", replace(circuit, kappa=zeros, ancillas=())
-    if circuit.kappa.any():
-        yield "kerr", replace(circuit, ancillas=())
-    for count in range(1, len(circuit.ancillas) + 1):
-        yield f"ancilla {count}", replace(circuit, ancillas=circuit.ancillas[:count])
+    return [Stage(*found) for found in layer_covariances(circuit)]

@@ -1,16 +1,17 @@
 """How the fit suffers when the angles or the phases are set imprecisely."""
 
-from collections.abc import Callable
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from qpg_cli import progress
 from qpg_cli.optics import Floats
-from qpg_cli.optics.circuit import Circuit, after_loss, correlation_of
+from qpg_cli.optics.circuit import Circuit, correlation_of
+from qpg_cli.optics.gates import Column
+from qpg_cli.optics.moments import source_covariance, split_at_mesh, through
 
 _ERRORS = (0.001, 0.01, 0.1)
+_DISTURBED = {"angles": "beamsplitter", "phases": "phase"}
 
 
 class Sensitivity(NamedTuple):
@@ -30,30 +31,22 @@ def trial_count(modes: int) -> int:
 def sensitivity(circuit: Circuit, target: Floats) -> list[Sensitivity]:
     """By Monte Carlo over the errors, with exact moments in each trial. The seed is fixed."""
     cases = [(settings, error) for settings in _DISTURBED for error in _ERRORS]
-    found = []
+    found, parts = [], split_at_mesh(circuit)
     for settings, error in progress.track(cases, "Disturbing the settings"):
         rng = np.random.default_rng(0)
         scores = []
         for _ in range(trial_count(circuit.modes)):
-            residual = correlation_of(_DISTURBED[settings](circuit, error, rng)) - target
+            sources, channel = (_disturbed(c, _DISTURBED[settings], error, rng) for c in parts)
+            covariance = through(source_covariance(sources, circuit.modes), channel)
+            residual = correlation_of(covariance) - target
             scores.append((np.mean(residual**2), np.abs(residual).max()))
         found.append(Sensitivity(settings, error, *np.mean(scores, axis=0).tolist()))
     return found
 
 
-def _with_wrong_angles(circuit: Circuit, error: float, rng: np.random.Generator) -> Floats:
-    stretch = circuit.stretch
-    if stretch:
-        stretch = replace(stretch, angles=rng.normal(stretch.angles, error))
-    return replace(circuit, angles=rng.normal(circuit.angles, error), stretch=stretch).covariance()
-
-
-def _with_wrong_phases(circuit: Circuit, error: float, rng: np.random.Generator) -> Floats:
-    sources = replace(circuit, phases=rng.normal(circuit.phases, error)).source_covariance()
-    return after_loss(circuit.linear_map @ sources @ circuit.linear_map.T, circuit.transmission)
-
-
-_DISTURBED: dict[str, Callable[[Circuit, float, np.random.Generator], Floats]] = {
-    "angles": _with_wrong_angles,
-    "phases": _with_wrong_phases,
-}
+def _disturbed(
+    columns: list[Column], kind: str, error: float, rng: np.random.Generator
+) -> list[Column]:
+    return [
+        c._replace(values=rng.normal(c.values, error)) if c.kind == kind else c for c in columns
+    ]

@@ -7,18 +7,18 @@ from operator import attrgetter
 
 from qpg_cli.model import Model
 from qpg_cli.optics import DB_PER_UNIT_SQUEEZING
-from qpg_cli.optics.gates import Gate, gate_list
-from qpg_cli.reporting.content import Cell
-from qpg_cli.reporting.diagram_layout import in_columns
+from qpg_cli.optics.gates import Gate
 
 HEADER = ("layer", "gate", "modes", "value", "db", "splitting_ratio", "column", "asset")
 
 
-def settings_rows(model: Model) -> Iterator[list[Cell]]:
+def settings_rows(model: Model) -> Iterator[list[str | float | None]]:
     """The gates in time order, then each detector's affine map."""
-    for layer, gates in groupby(gate_list(model.circuit), attrgetter("layer")):
-        for number, column in enumerate(in_columns(gates), 1):
-            for gate in column:
+    for layer, columns in groupby(model.circuit.columns(), attrgetter("layer")):
+        number = 0
+        for column in columns:
+            number += column.kind in ("beamsplitter", "cross_kerr") or not number
+            for gate in column.gates():
                 modes = " ".join(map(str, gate.modes))
                 yield [layer, gate.kind, modes, gate.value, _db(gate), _ratio(gate), number, None]
     outputs = zip(model.assets, model.scale.tolist(), model.shift.tolist(), strict=True)

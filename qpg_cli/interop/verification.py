@@ -15,6 +15,7 @@ from qpg_cli.optics import Floats
 from qpg_cli.optics.circuit import Circuit, correlation_of
 from qpg_cli.optics.fock import amplitudes
 from qpg_cli.optics.gates import gate_list
+from qpg_cli.optics.moments import sources_in, split_at_mesh
 
 _CORNER_MODES = 12
 _NOT_A_NUMBER = 1e300
@@ -77,12 +78,13 @@ def _relative(covariance: Floats, reference: Floats) -> float:
 
 
 def _amplitude_error(circuit: Circuit, found: Replay) -> float:
-    layout, errors = circuit.layout, []
-    phases, kerr_angles = layout.summed(circuit.phases), layout.kerr_angles(circuit.kappa)
+    sources = sources_in(split_at_mesh(circuit)[0], circuit.modes)
+    layout, errors = sources.layout, []
+    phases, kerr_angles = layout.summed(sources.phases), layout.kerr_angles(sources.kappa)
     for source, state in enumerate(found.states):
         is_pair = bool(layout.is_pair[source])
         theirs = state if is_pair else state[::2]
-        settings = (circuit.squeezing[source], phases[source], kerr_angles[source])
+        settings = (sources.squeezing[source], phases[source], kerr_angles[source])
         errors.append(largest(theirs - amplitudes(is_pair, *settings, len(theirs))))
     return max(errors)
 
@@ -109,12 +111,13 @@ def _checked(circuit: Circuit, found: Replay, merge: bool) -> Iterator[str]:
             "Each source's squeezer and Kerr gates, alone in the Fock simulator, at cutoffs of up "
             f"to {found.cutoff:,}; and each phase gate there on one photon."
         )
-        if circuit.layout.pairs or circuit.ancillas:
+        kinds = {column.kind for column in circuit.columns()}
+        if "squeeze2" in kinds:
             yield (
                 f"A two-mode squeezer's first {PAIR_LEVELS} levels come from the simulator, and "
                 "the later ones continue their geometric series."
             )
-        if circuit.ancillas:
+        if "cross_kerr" in kinds:
             yield (
                 "Each ancilla's photon numbers, and each cross-Kerr gate on one photon a mode. "
                 "The average over the ancillas' photons is taken outside the simulator."

@@ -1,109 +1,133 @@
-"""The one circuit type that every ansatz uses."""
+"""What every circuit answers. No code outside a circuit's family asks which kind it holds."""
 
-import math
-from dataclasses import dataclass
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import cached_property
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from qpg_cli.errors import QpgError
 from qpg_cli.optics import DB_PER_UNIT_SQUEEZING, Complexes, Floats
-from qpg_cli.optics.mesh import mesh_matrix
-from qpg_cli.optics.sources import Layout, ResponseOfSqueezing, exact_response
+from qpg_cli.optics.gates import NON_GAUSSIAN, SQUEEZERS, Column
+from qpg_cli.optics.mixture import SourceMixture
+from qpg_cli.optics.normal import elliptical_log_density
+from qpg_cli.optics.sampler import Sampler
 
 
-@dataclass(frozen=True, eq=False)
-class Ancilla:
-    """Half of a squeezed pair, never measured. Its photon number n adds χ_j·n to each phase φ_j."""
-
-    squeezing: float
-    cross_kerr: Floats
-
-    @property
-    def ratio(self) -> float:
-        """q in the thermal distribution P(n) = (1 − q)·qⁿ."""
-        return math.tanh(self.squeezing) ** 2
-
-    def mean_turn(self, angle_per_photon: Floats) -> Complexes:
-        """The mean of exp(i·angle·n)."""
-        return (1 - self.ratio) / (1 - self.ratio * np.exp(1j * angle_per_photon))
+class NoExactForm(QpgError):
+    """The quantity cannot be written down for this circuit."""
 
 
-@dataclass(frozen=True, eq=False)
-class Stretch:
-    """A squeezer on each mode and a second mesh: with the first mesh, any real linear map."""
-
-    squeezing: Floats
-    angles: Floats
+class NoSampler(QpgError):
+    """We know no efficient way to draw exact samples of this circuit."""
 
 
-@dataclass(frozen=True, eq=False)
-class Circuit:
-    """In time order: squeezers, phases, Kerr gates, ancillas, mesh, stretch, loss, homodyne.
+class Drive(NamedTuple):
+    """A classical random level. A `drive` gate turns its mode by its value times that level.
 
-    `squeezing` has one entry a source, `angles` one a beam splitter, and the rest one a mode.
+    Each shot draws one level for all the layer's gates if it `is_shared`, and else one a gate.
+    """
+
+    levels: Floats
+    probabilities: Floats
+    is_shared: bool
+
+
+class Circuit(ABC):
+    """Sources, then a Gaussian channel, then homodyne detection of N outputs.
+
+    Subclasses are frozen dataclasses. `transmission` is η before each detector.
     """
 
     ansatz: str
-    squeezing: Floats
-    phases: Floats
-    kappa: Floats
-    angles: Floats
     transmission: Floats
-    ancillas: tuple[Ancilla, ...] = ()
-    stretch: Stretch | None = None
+
+    @abstractmethod
+    def columns(self) -> Iterator[Column]:
+        """The gates in time order."""
+
+    @abstractmethod
+    def covariance(self) -> Floats:
+        """V, shape (N, N): the exact covariance of the outputs."""
+
+    @abstractmethod
+    def sampler(self) -> Sampler:
+        """Of the outputs' true distribution. Raises NoSampler if there is none."""
+
+    @abstractmethod
+    def stored(self) -> dict[str, Any]:
+        """The settings as JSON's numbers and arrays, which the family's `load` reads back."""
 
     @property
     def modes(self) -> int:
-        return len(self.phases)
-
-    @cached_property
-    def layout(self) -> Layout:
-        return Layout.of(self.ansatz, self.modes)
+        return len(self.transmission)
 
     @property
     def is_lossy(self) -> bool:
         return bool((self.transmission < 1).any())
 
     @property
-    def is_gaussian(self) -> bool:
-        return not (self.kappa.any() or self.ancillas)
+    def readout(self) -> Floats | None:
+        """The matrix that makes the outputs from the detectors' values, if they differ."""
+        return None
 
     @property
-    def squeezing_db(self) -> float:
-        """The strongest squeezer anywhere in the circuit."""
-        everywhere = [*self.squeezing, *(ancilla.squeezing for ancilla in self.ancillas)]
-        if self.stretch:
-            everywhere.extend(self.stretch.squeezing)
-        return float(DB_PER_UNIT_SQUEEZING * np.abs(everywhere).max())
+    def drives(self) -> Mapping[str, Drive]:
+        """By the layer that each one drives."""
+        return {}
 
     @cached_property
-    def linear_map(self) -> Floats:
-        """A, shape (N, N): before loss, the outputs are A times the sources' positions."""
-        matrix = mesh_matrix(self.angles, self.modes)
-        if self.stretch is None:
-            return matrix
-        stretched = np.exp(-self.stretch.squeezing)[:, None] * matrix
-        return mesh_matrix(self.stretch.angles, self.modes) @ stretched
+    def is_gaussian(self) -> bool:
+        return not any(column.kind in NON_GAUSSIAN for column in self.columns())
 
-    def source_covariance(self, response: ResponseOfSqueezing | None = None) -> Floats:
-        """B, shape (N, N): the covariance of the positions that enter the mesh.
+    @cached_property
+    def squeezing_db(self) -> float:
+        """The strongest squeezer anywhere in the circuit."""
+        strengths = [np.abs(c.values).max() for c in self.columns() if c.kind in SQUEEZERS]
+        return float(DB_PER_UNIT_SQUEEZING * max(strengths, default=0))
 
-        `response` stands in for the Kerr gates' closed form.
-        """
-        layout = self.layout
-        moments = (response or exact_response(layout, self.kappa))(self.squeezing)
-        coherence = moments.coherence * np.exp(1j * layout.summed(self.phases))
-        for ancilla in self.ancillas:
-            coherence = coherence * ancilla.mean_turn(layout.summed(ancilla.cross_kerr))
-        return layout.covariance(moments.variance, coherence.real)
-
-    def covariance(self, response: ResponseOfSqueezing | None = None) -> Floats:
-        """V, shape (N, N): the exact covariance of the homodyne samples. Their mean is zero."""
-        lossless = self.linear_map @ self.source_covariance(response) @ self.linear_map.T
-        return after_loss((lossless + lossless.T) / 2, self.transmission)
+    def mean(self) -> Floats:
+        return np.zeros(self.modes)
 
     def correlation(self) -> Floats:
         return correlation_of(self.covariance())
+
+    def log_density(self, outcomes: Floats) -> Floats:
+        """log p(x) for each row x, shape (rows, N). A NaN is an output that was not observed."""
+        if self.is_gaussian:
+            factor = np.asarray(np.linalg.cholesky(self.covariance()), float)
+            return elliptical_log_density(outcomes - self.mean(), factor)
+        if (mixture := self.source_mixture()).noise.any():
+            raise NoExactForm(
+                "Loss after Kerr gates adds noise that couples the sources, so the density is an "
+                "integral over all modes with no exact form. Its samples are still exact."
+            )
+        return mixture.log_density(outcomes)
+
+    def source_mixture(self) -> SourceMixture:
+        raise NoExactForm("This circuit's outputs are no linear map of independent sources.")
+
+    def characteristic(self, frequencies: Floats) -> Complexes:
+        """E[exp(i·k·x)] for each row k."""
+        raise NoExactForm("This circuit has no characteristic function in closed form.")
+
+    def excess_kurtosis(self) -> Floats:
+        """Of each output."""
+        if self.is_gaussian:
+            return np.zeros(self.modes)
+        raise NoExactForm("This circuit has no fourth moments in closed form.")
+
+    def with_transmission(self, transmission: Floats) -> Self:
+        return replace(self, transmission=transmission)  # type: ignore[type-var]
+
+
+def check_counts(**expected: tuple[Floats, int]) -> None:
+    """Each setting, and how many values it must have. A circuit that cannot exist is not made."""
+    for name, (values, count) in expected.items():
+        if np.shape(values) != (count,):
+            raise ValueError(f"{name} must hold {count} numbers, and has shape {np.shape(values)}")
 
 
 def after_loss(covariance: Floats, transmission: Floats) -> Floats:

@@ -7,12 +7,16 @@ import numpy as np
 from qpg_cli.optics import Floats
 from qpg_cli.optics.alias import AliasTable
 from qpg_cli.optics.fock import NEGLECTED_PROBABILITY, amplitudes, hermite_functions, term_count
+from qpg_cli.optics.sampler import BLOCK_VALUES, LARGE_BLOCK_VALUES
+from qpg_cli.optics.sources import Sources
 
 # Cells across the narrowest feature, exp(−r). A pair's table is two-dimensional, so coarser.
 _PAIR_CELLS_PER_WIDTH = 3
 _SINGLE_CELLS_PER_WIDTH = 24
 # No quadrature spreads further than exp(r); this many of those widths are tabulated.
 _REACH = 6.5
+# Tables past this budget are rebuilt for each block, and blocks grow so that this pays.
+_TABLE_BYTES, _BYTES_A_CELL = 2**28, 6
 
 
 def grid(squeezing: float, cells_per_width: int) -> tuple[Floats, float]:
@@ -20,6 +24,38 @@ def grid(squeezing: float, cells_per_width: int) -> tuple[Floats, float]:
     width = math.exp(-squeezing) / cells_per_width
     half = math.ceil(_REACH * math.exp(squeezing) / width)
     return (np.arange(-half, half) + 0.5) * width, width
+
+
+class SourceTables:
+    """A table for each source, made when it is first needed."""
+
+    def __init__(self, sources: Sources) -> None:
+        self._sources = sources
+        self._tables: dict[int, PairTable | SingleTable] = {}
+        paired = sources.squeezing[sources.layout.is_pair]
+        cells = sum(len(grid(r, _PAIR_CELLS_PER_WIDTH)[0]) ** 2 // 2 for r in paired)
+        are_kept = cells * _BYTES_A_CELL < _TABLE_BYTES
+        self.block_values = BLOCK_VALUES if are_kept else LARGE_BLOCK_VALUES
+
+    def draw(self, shots: int, rng: np.random.Generator) -> Floats:
+        """Positions of shape (shots, N)."""
+        positions = np.empty((self._sources.layout.modes, shots))
+        for source, modes in enumerate(self._sources.layout.source_modes()):
+            self._table(source).fill(positions[modes[0] : modes[-1] + 1], rng)
+        return positions.T
+
+    def _table(self, source: int) -> "PairTable | SingleTable":
+        if source in self._tables:
+            return self._tables[source]
+        sources, layout = self._sources, self._sources.layout
+        table = (PairTable if layout.is_pair[source] else SingleTable)(
+            sources.squeezing[source],
+            layout.summed(sources.phases)[source],
+            layout.kerr_angles(sources.kappa)[source],
+        )
+        if sum(kept.cells.nbytes for kept in self._tables.values()) < _TABLE_BYTES:
+            self._tables[source] = table
+        return table
 
 
 class SingleTable:

@@ -1,25 +1,26 @@
 """How far a circuit is from a Gaussian one: in its state, and in what homodyne detection sees."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from qpg_cli.optics import Complexes, Floats
-from qpg_cli.optics.circuit import Circuit
 from qpg_cli.optics.fock import amplitudes, term_count
-from qpg_cli.optics.sources import exact_response
+from qpg_cli.optics.sources import Sources, exact_response
 
 _NEGLECTED = 1e-22  # fourth moments weigh the tail by n²
 
 
-def source_entropies(circuit: Circuit) -> Floats:
+def source_entropies(sources: Sources) -> Floats:
     """Each source's relative entropy, in nats, from the Gaussian state with the same covariance.
 
     A source is pure, so this is that Gaussian state's entropy. It measures the Kerr gates alone:
     meshes and squeezers leave it unchanged, and ancillas and loss are not counted.
     """
-    layout = circuit.layout
+    layout = sources.layout
     gaussian, actual = (
-        np.abs(exact_response(layout, kappa)(circuit.squeezing).coherence)
-        for kappa in (np.zeros(circuit.modes), circuit.kappa)
+        np.abs(exact_response(layout, kappa)(sources.squeezing).coherence)
+        for kappa in (np.zeros(layout.modes), sources.kappa)
     )
     # The symplectic eigenvalue is √(v² − |z|²), and v² = 1 + |z|² without the gate.
     excess = np.maximum((gaussian - actual) * (gaussian + actual), 0)
@@ -28,27 +29,27 @@ def source_entropies(circuit: Circuit) -> Floats:
     return entropy * np.where(layout.is_pair, 2, 1)
 
 
-def excess_kurtosis(circuit: Circuit) -> Floats:
-    """The exact excess kurtosis of each output, which is zero for a normal distribution.
+def fourth_cumulants(
+    sources: Sources, linear_map: Floats, rotation: Callable[[Callable], Complexes] | None = None
+) -> Floats:
+    """Of each output. `rotation(f)` is the mean of exp(i·f(Φ)) over the sources' random phases Φ.
 
-    Given the ancillas' photon numbers the sources are independent, so their fourth cumulants add.
-    The ancillas then add three times the variance of the output's conditional variance.
+    Given those phases the sources are independent, so their fourth cumulants add. The phases then
+    add three times the variance of the output's conditional variance.
     """
-    if circuit.is_gaussian:
-        return np.zeros(circuit.modes)
-    layout, is_pair = circuit.layout, circuit.layout.is_pair
+    layout, is_pair = sources.layout, sources.layout.is_pair
     number, square, once, weighted, twice = np.array(
         [
             _ladder_moments(*source)
             for source in zip(
-                is_pair, circuit.squeezing, layout.kerr_angles(circuit.kappa), strict=True
+                is_pair, sources.squeezing, layout.kerr_angles(sources.kappa), strict=True
             )
         ]
     ).T
     # Output i takes a·y₁ + b·y₂ from each source, and b = 0 for a single mode.
-    a, b = circuit.linear_map[:, layout.first], circuit.linear_map[:, layout.last] * is_pair
+    a, b = linear_map[:, layout.first], linear_map[:, layout.last] * is_pair
     total, cross = a**2 + b**2, np.where(is_pair, 2 * a * b, a**2)
-    turn, joint, opposed = _phase_averages(circuit)
+    turn, joint, opposed = _phase_averages(sources, rotation)
     steady, modulation = total * (2 * number.real + 1), 2 * cross * once
     fourth = (a**4 + b**4) * (6 * square + 6 * number + 3).real
     fourth += 6 * (a * b) ** 2 * (4 * square + 4 * number + 1).real
@@ -62,7 +63,7 @@ def excess_kurtosis(circuit: Circuit) -> Floats:
     ).real.sum(axis=1) / 2
     cumulant = (fourth - 3 * (steady**2 + 2 * steady * moved + own)).sum(axis=1)
     cumulant += 3 * (shared - moved.sum(axis=1) ** 2)
-    return cumulant * (circuit.transmission / circuit.covariance().diagonal()) ** 2
+    return cumulant
 
 
 def _ladder_moments(is_pair: bool, squeezing: float, kerr_angle: float) -> list[np.number]:
@@ -83,15 +84,10 @@ def _ladder_moments(is_pair: bool, squeezing: float, kerr_angle: float) -> list[
     ]
 
 
-def _phase_averages(circuit: Circuit) -> list[Complexes]:
-    """Over the ancillas, the means of exp(iΦ_s), exp(i(Φ_s + Φ_t)) and exp(i(Φ_s − Φ_t))."""
-
-    def combined(per_mode: Floats) -> list[Floats]:
-        summed = circuit.layout.summed(per_mode)
-        return [summed, np.add.outer(summed, summed), np.subtract.outer(summed, summed)]
-
-    averages = [np.exp(1j * angles) for angles in combined(circuit.phases)]
-    for ancilla in circuit.ancillas:
-        for average, angles in zip(averages, combined(ancilla.cross_kerr), strict=True):
-            average *= ancilla.mean_turn(angles)
-    return averages
+def _phase_averages(
+    sources: Sources, rotation: Callable[[Callable], Complexes] | None
+) -> list[Complexes]:
+    """The means of exp(iΦ_s), exp(i(Φ_s + Φ_t)) and exp(i(Φ_s − Φ_t))."""
+    phases = sources.layout.summed(sources.phases)
+    combined = (lambda a: a, lambda a: np.add.outer(a, a), lambda a: np.subtract.outer(a, a))
+    return [np.exp(1j * f(phases)) * (rotation(f) if rotation else 1) for f in combined]

@@ -7,7 +7,7 @@ A source is described by a variance v(r) and a complex coherence z(r, κ):
     single mode  ⟨y²⟩ = v − Re[z·exp(2iφ)]
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -15,6 +15,8 @@ from typing import NamedTuple
 import numpy as np
 
 from qpg_cli.optics import Complexes, Floats
+from qpg_cli.optics.gates import Column, on_each_mode
+from qpg_cli.optics.source_density import KerrSource
 
 
 @dataclass(frozen=True)
@@ -23,10 +25,6 @@ class Layout:
 
     modes: int
     pairs: int
-
-    @classmethod
-    def of(cls, ansatz: str, modes: int) -> "Layout":
-        return cls(modes, modes // 2 if ansatz == "pairs" else 0)
 
     @property
     def sources(self) -> int:
@@ -105,3 +103,43 @@ def exact_response(layout: Layout, kappa: Floats) -> ResponseOfSqueezing:
         return Response(cosh, sinh * factor, 2 * sinh, slope)
 
     return response
+
+
+@dataclass(frozen=True, eq=False)
+class Sources:
+    """`squeezing` has one entry a source, so it is shorter than the rest by the number of pairs."""
+
+    squeezing: Floats
+    phases: Floats
+    kappa: Floats
+
+    def __post_init__(self) -> None:
+        modes = len(self.phases)
+        if np.shape(self.kappa) != (modes,) or not modes / 2 <= len(self.squeezing) <= modes:
+            raise ValueError(f"{modes} modes need a kappa each, and a squeezer each or a pair")
+
+    @cached_property
+    def layout(self) -> Layout:
+        return Layout(len(self.phases), len(self.phases) - len(self.squeezing))
+
+    def columns(self) -> Iterator[Column]:
+        modes, pairs = np.arange(self.layout.modes), self.layout.pairs
+        if pairs:
+            paired = modes[: 2 * pairs].reshape(-1, 2)
+            yield Column("squeezers", "squeeze2", paired, self.squeezing[:pairs])
+        if 2 * pairs < len(modes):
+            yield Column("squeezers", "squeeze", modes[2 * pairs :, None], self.squeezing[pairs:])
+        yield from on_each_mode("phases", "phase", self.phases)
+        yield from on_each_mode("kerr", "kerr", self.kappa, idle=0)
+
+    def covariance(
+        self, response: ResponseOfSqueezing | None = None, rotation: Complexes | float = 1.0
+    ) -> Floats:
+        """B, shape (N, N). `rotation` is each source's mean of exp(iΦ) for a random phase Φ."""
+        moments = (response or exact_response(self.layout, self.kappa))(self.squeezing)
+        coherence = moments.coherence * np.exp(1j * self.layout.summed(self.phases)) * rotation
+        return self.layout.covariance(moments.variance, coherence.real)
+
+    def densities(self) -> list[KerrSource]:
+        angles = self.layout.kerr_angles(self.kappa)
+        return list(map(KerrSource, self.layout.is_pair.tolist(), self.squeezing, angles))

@@ -1,12 +1,11 @@
 """Where each gate goes in a circuit diagram, drawn or typed."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, islice
 from operator import attrgetter
 
 from qpg_cli.optics.circuit import Circuit
-from qpg_cli.optics.gates import Gate, gate_list
+from qpg_cli.optics.gates import Gate, mode_count
 
 
 @dataclass(frozen=True)
@@ -30,27 +29,15 @@ class Diagram:
 def arranged(circuit: Circuit, most_modes: int, most_columns: int) -> Diagram:
     """The circuit's first modes, and the first columns of each of its layers."""
     measured = min(circuit.modes, most_modes)
-    wires = [*range(measured), *range(circuit.modes, circuit.modes + 2 * len(circuit.ancillas))]
+    columns = list(circuit.columns())
+    wires = [*range(measured), *range(circuit.modes, mode_count(columns))]
     is_shown = set(wires).issuperset
     blocks = []
-    for layer, gates in groupby(gate_list(circuit), attrgetter("layer")):
-        if columns := in_columns(gate for gate in gates if is_shown(gate.modes)):
-            blocks.append(Block(layer, columns[:most_columns], len(columns) > most_columns))
+    for layer, own in groupby(columns, attrgetter("layer")):
+        found = ([gate for gate in column.gates() if is_shown(gate.modes)] for column in own)
+        if shown := list(islice(filter(None, found), most_columns + 1)):
+            blocks.append(Block(layer, shown[:most_columns], len(shown) > most_columns))
     return Diagram(wires, measured, blocks)
-
-
-def in_columns(gates: Iterable[Gate]) -> list[list[Gate]]:
-    """Each gate as early as it can be. One ancilla's cross-Kerr gates commute, so they share."""
-    columns: list[list[Gate]] = []
-    free: dict[int, int] = {}
-    for gate in gates:
-        column = max(free.get(mode, 0) for mode in gate.modes)
-        if column == len(columns):
-            columns.append([])
-        columns[column].append(gate)
-        busy = gate.modes[:1] if gate.kind == "cross_kerr" else gate.modes
-        free.update(dict.fromkeys(busy, column + 1))
-    return columns
 
 
 def short_value(gate: Gate) -> str:

@@ -60,7 +60,7 @@ def source_table(explanation: Explanation) -> Table:
         for source in explanation.sources
     ]
     caption = "Share: the part of an asset's variance that the source carries, on average."
-    if explanation.model.circuit.layout.pairs:
+    if explanation.has_pairs:
         caption += " A pair's phase and κ are sums over its two modes; only the sums matter."
     if explanation.model.circuit.is_lossy:
         caption += (
@@ -74,28 +74,30 @@ def source_table(explanation: Explanation) -> Table:
 def factor_table(explanation: Explanation) -> Table:
     rows = [_factor_cells(factor, explanation) for factor in explanation.factors]
     caption = "A loading is the correlation of an asset with the factor."
-    if explanation.model.circuit.layout.pairs:
+    if explanation.has_pairs:
         caption += " A pair gives two factors: the sum and the difference of its modes."
     return Table("Factors", ("Factor", "Share", "Reads as", "Loads on"), rows, caption)
 
 
 def tails_tables(explanation: Explanation) -> list[Table]:
     """The ancillas and the stretch, where the circuit has them."""
-    circuit, tables = explanation.model.circuit, []
-    if circuit.ancillas:
+    tables = []
+    if explanation.ancillas:
         ancillas = [
             (
                 f"ancilla {index}",
-                ancilla.squeezing * DB_PER_UNIT_SQUEEZING,
-                float(np.sinh(ancilla.squeezing) ** 2),
-                f"{ancilla.cross_kerr.min():.2g} to {ancilla.cross_kerr.max():.2g}",
+                squeezing * DB_PER_UNIT_SQUEEZING,
+                float(np.sinh(squeezing) ** 2),
+                f"{cross_kerr.min():.2g} to {cross_kerr.max():.2g}",
             )
-            for index, ancilla in enumerate(circuit.ancillas, 1)
+            for index, (squeezing, cross_kerr) in enumerate(explanation.ancillas, 1)
         ]
         caption = "Each of an ancilla's photons turns the phase of every source by that source's χ."
         tables.append(Table("Ancillas", ("", "dB", "Photons", "Cross-Kerr χ"), ancillas, caption))
-    if circuit.stretch:
-        gains = dict(zip(explanation.stretch, -circuit.stretch.squeezing, strict=True))
+    if explanation.stretch:
+        gains = dict(
+            zip(explanation.stretch, -np.array(explanation.stretch_squeezing), strict=True)
+        )
         rows = [
             [*_factor_cells(factor, explanation), gains[factor] * DB_PER_UNIT_SQUEEZING]
             for factor in by_share(explanation.stretch)
@@ -136,6 +138,7 @@ def sensitivity_table(explanation: Explanation) -> Table:
         "Errors in the settings",
         ("Wrong", "Error, rad", "MSE_full", "Largest residual"),
         explanation.sensitivity,
-        f"Means of {trial_count(explanation.model.circuit.modes)} trials, with an independent normal "
-        f"error on every angle or every phase. With none, MSE_full is {explanation.mse_full:.2g}.",
+        f"Means of {trial_count(explanation.model.circuit.modes)} trials, with an independent "
+        f"normal error on every angle or every phase. With none, "
+        f"MSE_full is {explanation.mse_full:.2g}.",
     )

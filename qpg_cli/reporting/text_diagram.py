@@ -32,7 +32,7 @@ _KEYS = {
 
 def circuit_sketch(circuit: Circuit, assets: Sequence[str]) -> Sketch:
     shown = circuit.modes if circuit.modes <= _MOST_WHOLE else _CORNER
-    meshes = 2 if circuit.stretch else 1
+    meshes = max(1, len({c.layer for c in circuit.columns() if c.kind == "beamsplitter"}))
     diagram = arranged(circuit, shown, min(max(shown, 2), _MOST_COLUMNS // meshes**2 + 1))
     digits = len(str(diagram.wires[-1]))
     header = " " * (digits + 5)

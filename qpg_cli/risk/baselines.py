@@ -7,6 +7,7 @@ import numpy as np
 from scipy import linalg, optimize, special
 
 from qpg_cli.optics import Floats
+from qpg_cli.optics.normal import elliptical_log_density, mahalanobis, radial_log_density
 
 # At 1 a t has no expected shortfall, and at 1,000 it is a normal.
 DEGREES_RANGE = (1.1, 1000.0)
@@ -42,13 +43,11 @@ class Elliptical:
         return 6 / (self.degrees - 4) if self.degrees > 4 else math.inf
 
     def squared_distances(self, rows: Floats) -> Floats:
-        whitened = linalg.solve_triangular(self.factor, (rows - self.location).T, lower=True)
-        return np.einsum("ij,ij->j", whitened, whitened)
+        return mahalanobis(rows - self.location, self.factor)[0]
 
     def log_density(self, rows: Floats) -> Floats:
         """One value a row, for rows of shape (count, N)."""
-        radial = radial_log_density(self.squared_distances(rows), self.degrees, len(self.factor))
-        return radial - np.log(self.factor.diagonal()).sum()
+        return elliptical_log_density(rows - self.location, self.factor, self.degrees)
 
     def deviations(self, shots: int, rng: np.random.Generator) -> Floats:
         """Samples less `location`, shape (shots, N). Their mirror images are as likely."""
@@ -61,16 +60,6 @@ class Elliptical:
         if math.isinf(self.degrees):
             return special.ndtri(probabilities)
         return special.stdtrit(self.degrees, probabilities)
-
-
-def radial_log_density(squared_distances: Floats, degrees: float, columns: int) -> Floats:
-    """The log density of a t or a normal whose scatter matrix is the identity."""
-    if math.isinf(degrees):
-        return -(squared_distances + columns * math.log(2 * math.pi)) / 2
-    power = (degrees + columns) / 2
-    constant = math.lgamma(power) - math.lgamma(degrees / 2)
-    constant -= columns / 2 * math.log(degrees * math.pi)
-    return constant - power * np.log1p(squared_distances / degrees)
 
 
 def fit_normal(rows: Floats) -> Elliptical:
@@ -127,7 +116,7 @@ def _best_tail(distances: Floats, columns: int) -> tuple[float, float, float]:
         pull = (degrees + columns) * np.mean(ratios / (1 + ratios)) - columns
         slope = special.digamma((degrees + columns) / 2) - special.digamma(degrees / 2)
         slope = degrees * (slope - np.log1p(ratios).mean()) + pull
-        score = radial_log_density(distances / variance, degrees, columns).mean()
+        score = radial_log_density(distances / variance, degrees, np.array(columns)).mean()
         return columns * logs[1] / 2 - score, -np.array([slope, pull]) / 2
 
     found = optimize.minimize(

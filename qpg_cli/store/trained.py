@@ -1,6 +1,6 @@
 """The files of a trained run: writing them, and opening them again."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
@@ -58,7 +58,7 @@ def write_trained(
     write_matrix(directory / GENERATED_FILE, model.assets, model.circuit.correlation())
     for restart in restarts:
         folder = directory / "restarts" / restart.name
-        write_parameters(folder / PARAMETERS_FILE, asdict(restart.circuit))
+        write_parameters(folder / PARAMETERS_FILE, restart.circuit.stored())
         evaluations = range(1, len(restart.trace) + 1)
         write_table(
             folder / "trace.csv", ["evaluation", "loss", "mse_full"], evaluations, restart.trace

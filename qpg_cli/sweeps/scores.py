@@ -11,7 +11,7 @@ from qpg_cli.errors import InputError
 from qpg_cli.evaluation.marginal_comparison import training_distances
 from qpg_cli.model import Model
 from qpg_cli.optics import Floats
-from qpg_cli.optics.density import NoExactForm
+from qpg_cli.optics.circuit import NoExactForm
 from qpg_cli.risk.shortfall import outcomes, portfolio_risk
 
 VAR_LEVELS = (95, 99)

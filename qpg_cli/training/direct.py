@@ -28,7 +28,7 @@ def solve(problem: Problem) -> Fit:
     design = spectrum.exact_design()
     needed = float(design.squeezing.max()) if design else None
     if design and design.squeezing.max() <= problem.squeezing_bounds[1]:
-        return _exact(Fit(design.circuit(problem), "exact"))
+        return _exact(Fit(design.circuit(problem), "direct", "exact"))
 
     design, trace = best_design(problem, spectrum, default_steps(problem.modes))
     circuit = design.circuit(problem)
@@ -37,7 +37,7 @@ def solve(problem: Problem) -> Fit:
     mse = float(np.mean(residual**2))
     history = Restart("bounded", circuit, np.c_[trace, trace], mse, status, "no further gain")
     if status == "exact":
-        return _exact(Fit(circuit, status, restarts=(history,)))
+        return _exact(Fit(circuit, "direct", status, restarts=(history,)))
     details = {}
     if needed is not None:
         missing = needed - problem.squeezing_bounds[1]
@@ -47,7 +47,7 @@ def solve(problem: Problem) -> Fit:
         f"The fit is not exact: MSE_full is {mse:.2g} and the largest residual is "
         f"{residual.max():.2g}. {_obstacle(problem, needed, spectrum.is_singular)}"
     )
-    return Fit(circuit, status, details, (note,), (history,))
+    return Fit(circuit, "direct", status, details, (note,), (history,))
 
 
 def _exact(fit: Fit) -> Fit:

@@ -51,7 +51,7 @@ def minimise(problem: Problem, settings: TrainConfig, jobs: int = 1) -> Fit:
         details |= {"kerr": settings.kerr, "branch_sum_error": bias}
         if bias**2 > CONVERGED_MSE:
             notes = (*notes, _bias_note(settings.kerr, bias))
-    return Fit(best.circuit, best.status, details, notes, tuple(restarts))
+    return Fit(best.circuit, "lbfgs", best.status, details, notes, tuple(restarts))
 
 
 def run_restart(

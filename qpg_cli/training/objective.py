@@ -3,9 +3,10 @@
 import numpy as np
 
 from qpg_cli.optics import Floats
-from qpg_cli.optics.circuit import Circuit, after_loss, correlation_of
+from qpg_cli.optics.circuit import after_loss, correlation_of
 from qpg_cli.optics.mesh import angle_gradient, fold_angles, mesh_matrix, splitter_count
 from qpg_cli.optics.sources import ResponseOfSqueezing, exact_response
+from qpg_cli.optics.squeezed import SqueezedCircuit
 from qpg_cli.training.losses import Loss, lossless_covariance_gradient
 from qpg_cli.training.problem import Problem
 
@@ -42,7 +43,7 @@ class Objective:
         modes, sources = self.problem.modes, self.problem.layout.sources
         return vector[:modes], vector[modes : modes + sources], vector[modes + sources :]
 
-    def circuit(self, vector: Floats) -> Circuit:
+    def circuit(self, vector: Floats) -> SqueezedCircuit:
         phases, squeezing, angles = self._split(vector)
         return self.problem.circuit(squeezing, phases, angles)
 

@@ -2,16 +2,23 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
 from qpg_cli.optics import Floats
 from qpg_cli.optics.circuit import Circuit
 from qpg_cli.optics.sources import Layout
+from qpg_cli.optics.squeezed import SqueezedCircuit
 
 EXACT_RESIDUAL = 1e-9
 SINGULAR_EIGENVALUE = 1e-10
+
+Trained = TypeVar("Trained", bound=Circuit, covariant=True)
+
+
+def layout_for(ansatz: str, modes: int) -> Layout:
+    return Layout(modes, modes // 2 if ansatz == "pairs" else 0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +38,7 @@ class Problem:
 
     @cached_property
     def layout(self) -> Layout:
-        return Layout.of(self.ansatz, self.modes)
+        return layout_for(self.ansatz, self.modes)
 
     @property
     def allows_every_mesh(self) -> bool:
@@ -39,16 +46,18 @@ class Problem:
         lowest, highest = self.angle_bounds
         return self.modes == 1 or highest - lowest >= np.pi
 
-    def circuit(self, squeezing: Floats, phases: Floats, angles: Floats) -> Circuit:
-        return Circuit(self.ansatz, squeezing, phases, self.kappa, angles, self.transmission)
+    def circuit(self, squeezing: Floats, phases: Floats, angles: Floats) -> SqueezedCircuit:
+        return SqueezedCircuit(
+            self.ansatz, squeezing, phases, self.kappa, angles, self.transmission
+        )
 
 
 @dataclass(frozen=True, eq=False)
-class Restart:
+class Restart(Generic[Trained]):
     """One run of an optimiser. `trace` has a row per function evaluation: the loss and MSE_full."""
 
     name: str
-    circuit: Circuit
+    circuit: Trained
     trace: Floats
     mse_full: float
     status: str
@@ -56,10 +65,11 @@ class Restart:
 
 
 @dataclass(frozen=True, eq=False)
-class Fit:
+class Fit(Generic[Trained]):
     """The trained circuit. `details` are stored with the run, and `notes` are told to the user."""
 
-    circuit: Circuit
+    circuit: Trained
+    method: str
     status: str
     details: dict[str, Any] = field(default_factory=dict)
     notes: tuple[str, ...] = ()

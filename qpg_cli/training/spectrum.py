@@ -10,9 +10,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from qpg_cli.optics import Floats
-from qpg_cli.optics.circuit import Circuit
 from qpg_cli.optics.mesh import decompose
 from qpg_cli.optics.sources import Layout, exact_response
+from qpg_cli.optics.squeezed import SqueezedCircuit
 from qpg_cli.training.problem import SINGULAR_EIGENVALUE, Problem
 
 # A target that needs more is singular to working precision.
@@ -28,7 +28,7 @@ class Design:
     alignment: Floats
     vectors: Floats
 
-    def circuit(self, problem: Problem) -> Circuit:
+    def circuit(self, problem: Problem) -> SqueezedCircuit:
         """Realise it: a pair's modes get the columns (v₊ ± v₋)/√2, and the mesh is decomposed."""
         layout = problem.layout
         first, second = layout.first[layout.is_pair], layout.last[layout.is_pair]

@@ -9,6 +9,7 @@ from qpg_cli.files.atomic import write_text
 from qpg_cli.files.tables import write_rows
 from qpg_cli.interop.blackbird import blackbird_text, caveats
 from qpg_cli.interop.settings_sheet import HEADER, settings_rows
+from qpg_cli.optics.gates import mode_count
 from qpg_cli.reporting.content import Table
 from qpg_cli.store.outputs import checked_output
 from qpg_cli.store.runs import DEFAULT_RUNS_DIR
@@ -40,7 +41,7 @@ def export(
         else:
             write_rows(path, HEADER, settings_rows(model))
     circuit = model.circuit
-    modes = circuit.modes + 2 * len(circuit.ancillas)
+    modes = mode_count(circuit.columns())
     summary = {
         "out": str(path),
         "format": suffix[1:],

@@ -10,6 +10,7 @@ from qpg_cli import progress
 from qpg_cli.datasets.loading import load_dataset
 from qpg_cli.datasets.settings import DataConfig
 from qpg_cli.errors import InputError, QpgError
+from qpg_cli.families.fitting import fit_model
 from qpg_cli.files.atomic import write_bytes, write_json
 from qpg_cli.files.tables import write_rows
 from qpg_cli.paper.reproduction import comparison
@@ -22,7 +23,6 @@ from qpg_cli.reporting.page import write_report
 from qpg_cli.resources import DATA
 from qpg_cli.store.runs import DEFAULT_RUNS_DIR, new_run
 from qpg_cli.workflows.outcome import Outcome
-from qpg_cli.workflows.train import fit_model
 
 _PRINT_DPI = 200
 

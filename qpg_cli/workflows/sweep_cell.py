@@ -10,6 +10,7 @@ from typing import Any
 from qpg_cli import progress
 from qpg_cli.datasets.dataset import Dataset
 from qpg_cli.errors import QpgError
+from qpg_cli.families.fitting import fit_model
 from qpg_cli.model import Model
 from qpg_cli.optics import Floats
 from qpg_cli.store.runs import new_record
@@ -17,7 +18,7 @@ from qpg_cli.sweeps.plan import Work
 from qpg_cli.sweeps.scores import cell_scores
 from qpg_cli.training.problem import Restart
 from qpg_cli.training.threads import threads_for
-from qpg_cli.workflows.train import fit_model, training_record
+from qpg_cli.workflows.train import training_record
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +35,8 @@ def train_cell(datasets: Sequence[Dataset], marginals: bool, work: Work) -> Trai
     try:
         with one_blas_thread(), progress.shown_by(None):
             dataset = work.rows(datasets)
-            model, target, fit = fit_model(work.config, dataset)
+            fitted = fit_model(work.config, dataset)
+            model, target, fit = fitted.model, fitted.target, fitted.fit
             record = new_record("train") | training_record(work.config, dataset, model, target, fit)
             record["timings"] = {"fit_seconds": time.perf_counter() - started}
             record["metrics"] |= cell_scores(model, dataset, work.config, marginals)

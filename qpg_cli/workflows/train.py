@@ -10,13 +10,13 @@ from qpg_cli.config.schema import Config
 from qpg_cli.datasets.dataset import Dataset
 from qpg_cli.datasets.loading import load_dataset
 from qpg_cli.evaluation.correlation import correlation_metrics
+from qpg_cli.families.fitting import fit_model
 from qpg_cli.model import Model
 from qpg_cli.optics import Floats
 from qpg_cli.reporting.summaries import training_tables
 from qpg_cli.store.fingerprint import model_fingerprint
 from qpg_cli.store.runs import DEFAULT_RUNS_DIR, new_run
 from qpg_cli.store.trained import TrainedRun, training_span, write_trained
-from qpg_cli.training.methods import fit_circuit, method_name
 from qpg_cli.training.problem import Fit
 from qpg_cli.workflows.outcome import Outcome
 from qpg_cli.workflows.references import ConfigLike, as_config, inputs_of, origin_of
@@ -39,7 +39,8 @@ def train(
         dataset = load_dataset(config.data)
         origin = origin_of(source, config)
     read = time.perf_counter()
-    model, target, fit = fit_model(config, dataset, jobs)
+    fitted = fit_model(config, dataset, jobs)
+    model, target, fit = fitted.model, fitted.target, fitted.fit
     timings = {"read_seconds": read - started, "fit_seconds": time.perf_counter() - read}
     reads = inputs_of(source, config)
     with new_run(Path(runs_dir), config.name, "train", reads) as (directory, record):
@@ -56,17 +57,6 @@ def train(
     notes = [*fit.notes, *unused]
     outcome = Outcome(summary | {"data": record["data"]}, training_tables(record), notes)
     return outcome.about(TrainedRun(directory, record))
-
-
-def fit_model(config: Config, dataset: Dataset, jobs: int = 1) -> tuple[Model, Floats, Fit]:
-    """The model, its target and how the fit went, in memory. Held-out rows play no part."""
-    config.circuit.check_modes(len(dataset.assets))
-    config.evaluate.portfolio(dataset.assets)  # bad weights are refused before a long fit
-    training, _ = dataset.split(config.data.holdout)
-    target = dataset.target(config.data.holdout)
-    with progress.task("Fitting the circuit"):
-        fit = fit_circuit(config, target, training, jobs)
-    return Model.matching(fit.circuit, dataset.assets, dataset.kind, training), target, fit
 
 
 def training_record(
@@ -91,7 +81,7 @@ def training_record(
         "fit": {
             "ansatz": fit.circuit.ansatz,
             "modes": fit.circuit.modes,
-            "method": method_name(config),
+            "method": fit.method,
             "status": fit.status,
             **fit.details,
             "notes": list(fit.notes),

@@ -3,13 +3,13 @@ from dataclasses import replace
 import mpmath
 import numpy as np
 import pytest
+from qpg_cli.optics.density import NoExactForm, log_density
+from qpg_cli.optics.homodyne import Sampler
 from scipy import special, stats
 
 from qpg_cli.model import Model
 from qpg_cli.optics import homodyne
 from qpg_cli.optics.circuit import Ancilla, Circuit, Stretch
-from qpg_cli.optics.density import NoExactForm, log_density
-from qpg_cli.optics.homodyne import Sampler
 from qpg_cli.optics.source_density import KerrSource
 from tests.support.circuits import fock_tensor, gaussian_covariance, random_circuit
 

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from qpg_cli.optics.homodyne import Sampler
 from scipy import stats
 
 from qpg_cli.optics import homodyne
 from qpg_cli.optics.alias import AliasTable
-from qpg_cli.optics.homodyne import Sampler
 from tests.support.circuits import fock_moments, random_circuit
 
 

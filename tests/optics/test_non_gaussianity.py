@@ -2,10 +2,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from qpg_cli.optics.homodyne import Sampler
 from scipy import stats
 
 from qpg_cli.optics.circuit import Ancilla, Stretch
-from qpg_cli.optics.homodyne import Sampler
 from qpg_cli.optics.non_gaussianity import excess_kurtosis, source_entropies
 from tests.support.circuits import fock_moments, fock_tensor, random_circuit
 

@@ -5,12 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from qpg_cli.errors import InputError
+from qpg_cli.families.driven.ancillas import Ancillas
+from qpg_cli.families.driven.circuit import DrivenCircuit
 from qpg_cli.families.driven.directions import symmetric_power
 from qpg_cli.families.driven.search import Estimate, Posterior
 from qpg_cli.model import Model
 from qpg_cli.optics import DB_PER_UNIT_SQUEEZING, Floats
-from qpg_cli.optics.circuit import Ancilla, Circuit, Stretch
-from qpg_cli.optics.mesh import decompose
+from qpg_cli.optics.linear_map import LinearMap
+from qpg_cli.optics.sources import Sources
 from qpg_cli.training.problem import SINGULAR_EIGENVALUE, Fit, Problem, Restart
 from qpg_cli.training.threads import threads_for
 
@@ -52,10 +54,10 @@ def fit_tails(problem: Problem, observations: Floats | None, learns_kappa: bool 
             f"loss: the correlations are exact, and vacuum noise is at most {noise_share:.0%} of "
             "the variance in any direction."
         )
-    return Fit(circuit, "exact", details, tuple(notes), (history,))
+    return Fit(circuit, "likelihood", "exact", details, tuple(notes), (history,))
 
 
-def _scores(circuit: Circuit, rows: Floats, target: Floats) -> dict[str, float]:
+def _scores(circuit: DrivenCircuit, rows: Floats, target: Floats) -> dict[str, float]:
     """From the finished circuit's whole density, not from the search's tables."""
     count, modes = rows.shape
     mean = float(Model.matching(circuit, (), "values", rows).log_density(rows).mean())
@@ -102,23 +104,25 @@ def _check_bounds(problem: Problem) -> None:
         )
 
 
-def _sources(problem: Problem, squeezing: float, found: Estimate) -> Circuit:
+def _sources(problem: Problem, squeezing: float, found: Estimate) -> DrivenCircuit:
     """The circuit as far as its first mesh."""
     phases, kappa, *cross_kerr = found.sources.settings
     amplitudes = np.minimum(np.arctanh(np.sqrt(found.sources.ratios)), problem.squeezing_bounds[1])
-    ancillas = tuple(map(Ancilla, amplitudes.tolist(), cross_kerr))
-    bare = problem.circuit(np.full(problem.modes, squeezing), phases, np.zeros(0))
-    return replace(bare, kappa=kappa, ancillas=ancillas)
+    sources = Sources(np.full(problem.modes, squeezing), phases, kappa)
+    drive = Ancillas(amplitudes, np.array(cross_kerr))
+    return DrivenCircuit(sources, drive, LinearMap(np.eye(problem.modes)), problem.transmission)
 
 
-def _with_linear_map(sources: Circuit, problem: Problem, found: Estimate) -> tuple[Circuit, float]:
+def _with_linear_map(
+    sources: DrivenCircuit, problem: Problem, found: Estimate
+) -> tuple[DrivenCircuit, float]:
     """Add A = (g·C − ν)^½·Q·diag(1/σ) as mesh, squeezers, mesh. Also gives the noise's share.
 
     Loss adds the noise ν = (1 − η)/η, so the outputs' correlations are C for any gain g.
     """
     target, most = problem.target, problem.squeezing_bounds[1]
     left, _, right = np.linalg.svd(symmetric_power(target, 0.5) @ found.unmixing)
-    rotation = left @ right / np.sqrt(sources.source_covariance().diagonal())
+    rotation = left @ right / np.sqrt(sources.source_variances())
     noise = (1 - problem.transmission) / problem.transmission
     whitening = symmetric_power(target, -0.5)
     loudest = np.linalg.eigvalsh((whitening * noise) @ whitening)[-1]
@@ -132,11 +136,10 @@ def _with_linear_map(sources: Circuit, problem: Problem, found: Estimate) -> tup
         )
         needed = min(needed, np.abs(np.log(widths)).max())
         if needed <= most:
-            # Signs pass through the squeezers, and the sources are even, so they drop out.
-            second, signs = decompose(left, problem.angle_bounds[0])
-            first, _ = decompose(signs[:, None] * right, problem.angle_bounds[0])
-            stretch = Stretch(-np.log(widths), second)
-            return replace(sources, angles=first, stretch=stretch), float(loudest / gain)
+            settings = LinearMap(left * widths @ right, problem.angle_bounds[0]).settings
+            # The sources are even, so their signs drop out.
+            stored = LinearMap.of_settings(replace(settings, signs=np.ones(problem.modes)))
+            return replace(sources, linear_map=stored), float(loudest / gain)
     limits = "circuit.bounds.squeezing" + (" or circuit.transmission" if loudest else "")
     raise InputError(
         f"For exact correlations, circuit.ansatz: tails needs squeezing of r = {needed:.3f} "

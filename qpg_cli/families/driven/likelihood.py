@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
+from qpg_cli.families.driven.ancillas import log_probabilities
 from qpg_cli.optics import Complexes, Floats
-from qpg_cli.optics.ancillas import log_probabilities
 from qpg_cli.optics.fock import amplitudes, hermite_functions, term_count
 
 _NODES = 40

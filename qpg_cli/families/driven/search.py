@@ -7,11 +7,11 @@ from scipy.optimize import Bounds, minimize
 from scipy.special import expit, logit
 
 from qpg_cli import progress
+from qpg_cli.families.driven.ancillas import photon_numbers
 from qpg_cli.families.driven.directions import starting_unmixing, volatility_groups
 from qpg_cli.families.driven.likelihood import Likelihood, Sources
 from qpg_cli.families.driven.priors import RATIOS, Parameters, Prior, starting_settings
 from qpg_cli.optics import Floats
-from qpg_cli.optics.ancillas import photon_numbers
 
 # Held-out likelihood stops rising after about 40 steps.
 _MOST_STEPS = 60

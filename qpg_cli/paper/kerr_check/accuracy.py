@@ -8,7 +8,9 @@ from qpg_cli.optics import Complexes, Floats
 from qpg_cli.optics.circuit import Circuit
 from qpg_cli.optics.fock import amplitudes
 from qpg_cli.optics.mesh import splitter_count
-from qpg_cli.optics.sources import Layout, ResponseOfSqueezing
+from qpg_cli.optics.moments import sources_in, split_at_mesh, through
+from qpg_cli.optics.sources import ResponseOfSqueezing
+from qpg_cli.optics.squeezed import SqueezedCircuit
 from qpg_cli.paper.branches.rules import Rule
 from qpg_cli.paper.kerr_check.simulated import simulated_kerr_phases
 
@@ -70,18 +72,18 @@ def highest_occupied(probabilities: Floats) -> int:
 
 def moment_error(circuit: Circuit, response: ResponseOfSqueezing) -> float:
     """The largest |ΔV_ij| / √(V_ii·V_jj) between the branch sum and the closed form."""
-    exact = circuit.covariance()
+    before, channel = split_at_mesh(circuit)
+    sources = sources_in(before, circuit.modes)
+    exact, summed = (through(sources.covariance(own), channel) for own in (None, response))
     deviation = np.sqrt(exact.diagonal())
-    return float(
-        np.abs((circuit.covariance(response) - exact) / deviation / deviation[:, None]).max()
-    )
+    return float(np.abs((summed - exact) / deviation / deviation[:, None]).max())
 
 
-def probe_circuit(modes: int, squeezing: float, kappa: float) -> Circuit:
+def probe_circuit(modes: int, squeezing: float, kappa: float) -> SqueezedCircuit:
     """The paper's ansatz at its fixed start: equal squeezing, no phases and balanced splitters."""
-    return Circuit(
+    return SqueezedCircuit(
         "pairs",
-        np.full(Layout.of("pairs", modes).sources, squeezing),
+        np.full((modes + 1) // 2, squeezing),
         np.zeros(modes),
         np.full(modes, kappa),
         np.full(splitter_count(modes), np.pi / 4),

@@ -7,7 +7,8 @@ import numpy as np
 from qpg_cli import progress
 from qpg_cli.model import Model
 from qpg_cli.optics.circuit import Circuit
-from qpg_cli.optics.non_gaussianity import excess_kurtosis, source_entropies
+from qpg_cli.optics.moments import sources_in, split_at_mesh
+from qpg_cli.optics.non_gaussianity import source_entropies
 from qpg_cli.optics.sources import exact_response
 from qpg_cli.paper.branches.branch_sum import (
     BranchSum,
@@ -45,11 +46,12 @@ def scan_rule(config: KerrCheckConfig, name: str) -> Metrics:
 
 def check_rule_on(circuit: Circuit, config: KerrCheckConfig, name: str) -> Metrics:
     """A case for each source with a Kerr gate, at the photon numbers that it occupies."""
-    layout, cases = circuit.layout, []
-    strengths = gate_strengths(layout, circuit.kappa)
-    moments = exact_response(layout, circuit.kappa)(circuit.squeezing)
+    sources = sources_in(split_at_mesh(circuit)[0], circuit.modes)
+    layout, cases = sources.layout, []
+    strengths = gate_strengths(layout, sources.kappa)
+    moments = exact_response(layout, sources.kappa)(sources.squeezing)
     for source in progress.track(np.flatnonzero(strengths).tolist(), f"Checking the {name} rule"):
-        is_pair, squeezing = bool(layout.is_pair[source]), float(circuit.squeezing[source])
+        is_pair, squeezing = bool(layout.is_pair[source]), float(sources.squeezing[source])
         kappa, levels = float(strengths[source]), photon_levels(is_pair, squeezing)
         rule, held = (
             getattr(config, name).rule(kappa, levels),
@@ -101,17 +103,19 @@ def _judged(config: KerrCheckConfig, name: str, cases: list[Metrics], whole: Met
 
 def non_gaussianity(model: Model) -> Metrics:
     """The state's distance from Gaussian, source by source, and each output's excess kurtosis."""
-    circuit, layout = model.circuit, model.circuit.layout
-    entropies, kurtosis = source_entropies(circuit), excess_kurtosis(circuit)
+    circuit = model.circuit
+    sources = sources_in(split_at_mesh(circuit)[0], circuit.modes)
+    layout = sources.layout
+    entropies, kurtosis = source_entropies(sources), circuit.excess_kurtosis()
     columns = {
         "modes": [list(modes) for modes in layout.source_modes()],
-        "kappa": gate_strengths(layout, circuit.kappa).tolist(),
-        "mean_photons": (np.sinh(circuit.squeezing) ** 2).tolist(),
+        "kappa": gate_strengths(layout, sources.kappa).tolist(),
+        "mean_photons": (np.sinh(sources.squeezing) ** 2).tolist(),
         "relative_entropy": entropies.tolist(),
     }
     return {
         "is_gaussian": circuit.is_gaussian,
-        "ancillas": len(circuit.ancillas),
+        "ancillas": sum(column.kind == "cross_kerr" for column in circuit.columns()),
         "relative_entropy": float(entropies.sum()),
         "excess_kurtosis_largest": float(kurtosis[np.abs(kurtosis).argmax()]),
         "excess_kurtosis": dict(zip(model.assets, kurtosis.tolist(), strict=True)),

@@ -9,13 +9,14 @@ from qpg_cli.config.loading import load_config
 from qpg_cli.config.schema import Config
 from qpg_cli.config.train import TrainConfig
 from qpg_cli.datasets.dataset import Dataset
+from qpg_cli.families.fitting import Fitted
 from qpg_cli.model import Model
 from qpg_cli.optics import Floats
-from qpg_cli.optics.circuit import Circuit
+from qpg_cli.optics.squeezed import SqueezedCircuit
 from qpg_cli.resources import builtin_configs
-from qpg_cli.training.problem import Fit, Restart
+from qpg_cli.training.problem import Restart
 
-FitModel = Callable[[Config, Dataset], tuple[Model, Floats, Fit]]
+FitModel = Callable[[Config, Dataset], Fitted]
 
 
 def paper_config(name: str) -> Config:
@@ -41,7 +42,7 @@ class Experiment:
 
     @cached_property
     def restarts(self) -> tuple[Restart, ...]:
-        return self._fitted()[2].restarts
+        return self._fitted().fit.restarts
 
     @property
     def fixed(self) -> Restart:
@@ -53,21 +54,21 @@ class Experiment:
         return self.restarts[1:]
 
     @cached_property
-    def solved(self) -> Circuit:
+    def solved(self) -> SqueezedCircuit:
         """The same ansatz and bounds, by the direct solver."""
-        return self._fitted(train=TrainConfig())[2].circuit
+        return self._fitted(train=TrainConfig()).fit.circuit
 
     def through_levin_sum(self) -> Restart:
         """The fixed start again, with the Kerr gates as the paper's sum of branches."""
         train = self.config.train.model_copy(update={"kerr": "levin", "seeds": ()})
-        return self._fitted(train=train)[2].restarts[0]
+        return self._fitted(train=train).fit.restarts[0]
 
     def tails_model(self, days: int) -> Model:
         """Ansatz `tails` with its defaults, fitted to the first `days` returns alone."""
         sections = {"circuit": CircuitConfig(ansatz="tails"), "train": TrainConfig()}
         return self.fit_model(
             self.config.model_copy(update=sections), self.dataset.window(0, days)
-        )[0]
+        ).model
 
-    def _fitted(self, **sections: object) -> tuple[Model, Floats, Fit]:
+    def _fitted(self, **sections: object) -> Fitted:
         return self.fit_model(self.config.model_copy(update=sections), self.dataset)

@@ -6,9 +6,9 @@ import numpy as np
 from scipy.optimize import brentq
 
 from qpg_cli.optics import DB_PER_UNIT_SQUEEZING
-from qpg_cli.optics.circuit import Circuit
 from qpg_cli.optics.gates import gate_list
 from qpg_cli.optics.mesh import mesh_matrix
+from qpg_cli.optics.squeezed import SqueezedCircuit
 from qpg_cli.paper.kerr_check.accuracy import probe_circuit
 from qpg_cli.paper.kerr_check.checks import scan_rule
 from qpg_cli.paper.kerr_check.config import KerrCheckConfig
@@ -33,7 +33,7 @@ _ROUNDING = within(1e-9)
 _TRANSMISSIONS = (1.0, 0.7, 0.5, 0.3)
 
 
-def _unmixed(squeezing: float, modes: int = 2, kappa: float = 0.0) -> Circuit:
+def _unmixed(squeezing: float, modes: int = 2, kappa: float = 0.0) -> SqueezedCircuit:
     circuit = probe_circuit(modes, squeezing, kappa)
     return replace(circuit, angles=0 * circuit.angles)
 
@@ -45,7 +45,7 @@ def _pair_correlation(squeezing: float, phase: float = 0.0, transmission: float 
     return float(pair.correlation()[0, 1])
 
 
-def _parameters(circuit: Circuit) -> int:
+def _parameters(circuit: SqueezedCircuit) -> int:
     return len(circuit.phases) + len(circuit.squeezing) + len(circuit.angles)
 
 

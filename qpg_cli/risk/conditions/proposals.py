@@ -86,10 +86,8 @@ def gaussian_proposals(
 
 def _affine_map(model: Model, units: str) -> tuple[Floats, Floats]:
     """From standard values to `units`, or to log returns for simple ones."""
-    zero = np.zeros(len(model.assets))
-    if units in ("data", "simple"):
-        return model.scale * model.raw_deviation, model.shift
-    return (model.raw_deviation if units == "raw" else zero + 1), zero
+    unit = model.unit_map(units)
+    return unit.gain * model.raw_deviation, unit.gain * model.circuit.mean() + unit.offset
 
 
 def _standard_bounds(model: Model, event: Event, units: str) -> Floats:

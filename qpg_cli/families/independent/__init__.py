@@ -1,0 +1,1 @@
+"""Ansätze `pairs` and `single`: the circuit of the paper, whose sources are independent."""

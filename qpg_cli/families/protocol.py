@@ -1,0 +1,66 @@
+"""What a family of circuits provides. Its circuits answer the rest themselves."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from qpg_cli.config.schema import Config
+from qpg_cli.optics import Floats
+from qpg_cli.training.problem import Fit, Problem
+
+
+@dataclass(frozen=True, eq=False)
+class FitTask:
+    """`rows` are the training observations behind the `target` correlations, if there are any."""
+
+    config: Config
+    target: Floats
+    rows: Floats | None
+    jobs: int = 1
+
+    def problem(self, most_squeezing: float) -> Problem:
+        """`most_squeezing` is the bound where the config gives none."""
+        circuit, modes = self.config.circuit, len(self.target)
+        return Problem(
+            self.target,
+            circuit.ansatz,
+            circuit.per_mode("kappa", modes),
+            circuit.per_mode("transmission", modes),
+            circuit.bounds.squeezing or (0.0, most_squeezing),
+            circuit.bounds.beamsplitter,
+        )
+
+
+class SqueezingBudget(NamedTuple):
+    """MSE_full by the limit on squeezing in dB. Each is a real circuit's, so an upper bound.
+
+    `exact_db` is the least squeezing that fits exactly, where that is known.
+    """
+
+    mse_full: dict[float, float]
+    exact_db: float | None
+    method: str
+
+
+class Family(Protocol):
+    """A module with these functions."""
+
+    def fit(self, task: FitTask) -> Fit: ...
+
+    def load(self, stored: dict[str, Any], modes: int) -> Any:
+        """The circuit whose `stored()` this is. Raises ValueError, KeyError or TypeError."""
+
+    def squeezing_budget(
+        self, circuit: Any, target: Floats, limits_db: Sequence[float]
+    ) -> SqueezingBudget: ...
+
+
+def stored_numbers(
+    stored: dict[str, Any], key: str, lowest: float = -np.inf, highest: float = np.inf
+) -> Floats:
+    values = np.array(stored[key], float)
+    if not (np.isfinite(values) & (values >= lowest) & (values <= highest)).all():
+        raise ValueError(f"{key} holds a value that is out of range")
+    return values
