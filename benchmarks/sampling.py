@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
-from qpg_cli.optics.homodyne import Sampler
 
 from benchmarks import piquasso_peer
 from benchmarks.timing import Comparison, best_time, best_times
@@ -33,7 +32,7 @@ def comparisons() -> Iterator[Comparison]:
 
 
 def _ours(circuit: SqueezedCircuit) -> np.ndarray:
-    return Sampler(circuit).draw(SHOTS, np.random.default_rng(0))
+    return circuit.sampler().draw(SHOTS, np.random.default_rng(0))
 
 
 def _check(samples: np.ndarray, circuit: SqueezedCircuit) -> None:

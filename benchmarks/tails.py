@@ -15,11 +15,11 @@ from benchmarks.inputs import generated, real
 from benchmarks.timing import Comparison, Table, cpu_time
 from qpg_cli.config.schema import Config
 from qpg_cli.datasets.dataset import Dataset
+from qpg_cli.families.fitting import fit_model
 from qpg_cli.model import Model
 from qpg_cli.optics import Floats
 from qpg_cli.risk.baselines import fit_normal, fit_student
 from qpg_cli.risk.shortfall import portfolio_risk
-from qpg_cli.workflows.train import fit_model
 
 SHOTS, VINE_SHOTS, SHORTFALL_SHOTS = 10_000, 2_000, 400_000
 FIT_TARGETS, SAMPLING_TARGET = {20: 20, 50: 50}, 300
@@ -49,7 +49,7 @@ def markets() -> Iterator[Market]:
 def fit(rows: Floats) -> Model:
     names = tuple(map(str, range(rows.shape[1])))
     config = Config.model_validate({"name": "tails", "circuit": {"ansatz": "tails"}})
-    return fit_model(config, Dataset(names, None, rows, "values"))[0]
+    return fit_model(config, Dataset(names, None, rows, "values")).model
 
 
 def quality(market: Market, trains: np.ndarray) -> list[str]:

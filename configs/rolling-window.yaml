@@ -3,5 +3,6 @@
 name: rolling-window
 data:
   path: ../data/demo_prices.csv
+circuit: {ansatz: tails}
 sweep:
   windows: {length: 250, step: 21, horizon: 21}

@@ -5,4 +5,5 @@ data:
   assets: [AAPL, IBM, MSFT]
   start: 2012-01-03
   end: 2012-12-31
+circuit: {ansatz: pairs}
 sample: {shots: 2000, seed: 0}

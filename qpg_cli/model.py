@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from qpg_cli.datasets.moments import Moments
 from qpg_cli.errors import InputError, did_you_mean
 from qpg_cli.optics import Floats
 from qpg_cli.optics.circuit import Circuit
@@ -41,14 +42,11 @@ class Model:
 
     @classmethod
     def matching(
-        cls, circuit: Circuit, assets: tuple[str, ...], kind: str, observations: Floats | None
+        cls, circuit: Circuit, assets: tuple[str, ...], kind: str, moments: Moments
     ) -> "Model":
-        """Eq. 8 from the circuit's exact moments. With no observations, outputs are standard."""
-        mean, deviation = 0, 1
-        if observations is not None:
-            mean, deviation = observations.mean(axis=0), observations.std(axis=0, ddof=1)
-        scale = deviation / np.sqrt(circuit.covariance().diagonal())
-        return cls(assets, kind, circuit, scale, mean - scale * circuit.mean())
+        """Eq. 8, from the circuit's exact moments and the data's."""
+        scale = moments.deviation / np.sqrt(circuit.covariance().diagonal())
+        return cls(assets, kind, circuit, scale, moments.mean - scale * circuit.mean())
 
     @property
     def is_of_returns(self) -> bool:

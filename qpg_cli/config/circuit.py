@@ -7,7 +7,8 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from qpg_cli.errors import InputError
-from qpg_cli.optics import Floats
+from qpg_cli.optics import DB_PER_UNIT_SQUEEZING, Floats
+from qpg_cli.optics.device import PLATFORMS, Device
 from qpg_cli.settings import AnyCase, OneOrMany, Section
 
 MAX_MODES = 2000
@@ -35,7 +36,8 @@ class Bounds(Section):
 
 
 class CircuitConfig(Section):
-    ansatz: Annotated[str, AnyCase] = "pairs"
+    # Left out, `Config` chooses it from the other settings.
+    ansatz: Annotated[str, AnyCase] = "tails"
     modes: int | None = Field(default=None, ge=1, le=MAX_MODES)
     # Left out, it is 0 for pairs and single, and tails learns it.
     kappa: Annotated[tuple[Annotated[float, Field(ge=-1e3, le=1e3)], ...], OneOrMany] | None = None
@@ -47,6 +49,24 @@ class CircuitConfig(Section):
     splitter_loss_db: float | None = Field(default=None, ge=0, le=10)
     phase_jitter: float | None = Field(default=None, ge=0, le=math.pi)
     depth: int | None = Field(default=None, ge=1, le=MAX_MODES)
+
+    def squeezing_bounds(self, most: float = MAX_SQUEEZING) -> tuple[float, float]:
+        """`most` is the family's own limit, which holds where no bound or device is given."""
+        if self.device:
+            most = min(most, PLATFORMS[self.device].squeezing_db / DB_PER_UNIT_SQUEEZING)
+        return self.bounds.squeezing or (0.0, most)
+
+    def hardware(self) -> Device | None:
+        """The device that the keys describe, or None if none of them is set."""
+        if all(getattr(self, key) is None for key in DEVICE_KEYS):
+            return None
+        efficiency = PLATFORMS[self.device].source_efficiency if self.device else 1.0
+        return Device(
+            self.source_efficiency or efficiency,
+            self.splitter_loss_db or 0.0,
+            self.phase_jitter or 0.0,
+            self.depth,
+        )
 
     def check_modes(self, assets: int) -> None:
         if assets > MAX_MODES:

@@ -2,20 +2,29 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from qpg_cli import progress
 from qpg_cli.config.schema import Config
 from qpg_cli.datasets.dataset import Dataset
-from qpg_cli.families.protocol import FitTask
+from qpg_cli.families.protocol import Family, FitTask
 from qpg_cli.families.registry import family
 from qpg_cli.model import Model
 from qpg_cli.optics import Floats
 from qpg_cli.training.problem import Fit
 
+# With fewer, much of a sample correlation matrix is noise.
+_ROWS_AN_ASSET = 10
+
 
 @dataclass(frozen=True, eq=False)
 class Fitted:
-    """A model, the correlations that it was to match, and how the fit went."""
+    """A model, the correlations that it was to match, and how the fit went.
 
+    `config` names every choice that was left to the data.
+    """
+
+    config: Config
     model: Model
     target: Floats
     fit: Fit
@@ -27,11 +36,22 @@ def fit_model(config: Config, dataset: Dataset, jobs: int = 1) -> Fitted:
     config.circuit.check_modes(len(dataset.assets))
     config.evaluate.portfolio(dataset.assets)  # bad weights are refused before a long fit
     training, _ = dataset.split(config.data.holdout)
-    target = dataset.target(config.data.holdout)
+    config = _naming_the_correlation(config, chosen, training)
+    moments = dataset.moments(config.data.holdout, config.data.correlation == "shrunk")
     with progress.task("Fitting the circuit"):
-        fit = chosen.fit(FitTask(config, target, training, jobs))
-    model = Model.matching(fit.circuit, dataset.assets, dataset.kind, training)
-    return Fitted(model, target, _noting_unused(fit, config))
+        fit = chosen.fit(FitTask(config, moments, training, jobs))
+    model = Model.matching(fit.circuit, dataset.assets, dataset.kind, moments)
+    return Fitted(config, model, moments.correlation, _noting_unused(fit, config))
+
+
+def _naming_the_correlation(config: Config, chosen: Family, rows: Floats | None) -> Config:
+    if rows is None or config.data.correlation:
+        return config
+    is_short = np.count_nonzero(~np.isnan(rows), axis=0).min() < _ROWS_AN_ASSET * rows.shape[1]
+    estimate = "shrunk" if is_short and chosen.SHRINKS_BY_DEFAULT else "sample"
+    return config.model_copy(
+        update={"data": config.data.model_copy(update={"correlation": estimate})}
+    )
 
 
 def _noting_unused(fit: Fit, config: Config) -> Fit:

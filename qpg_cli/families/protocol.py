@@ -7,18 +7,23 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from qpg_cli.config.schema import Config
+from qpg_cli.datasets.moments import Moments
 from qpg_cli.optics import Floats
 from qpg_cli.training.problem import Fit, Problem
 
 
 @dataclass(frozen=True, eq=False)
 class FitTask:
-    """`rows` are the training observations behind the `target` correlations, if there are any."""
+    """`rows` are the training observations behind the `moments`, if there are any."""
 
     config: Config
-    target: Floats
+    moments: Moments
     rows: Floats | None
     jobs: int = 1
+
+    @property
+    def target(self) -> Floats:
+        return self.moments.correlation
 
     def problem(self, most_squeezing: float) -> Problem:
         """`most_squeezing` is the bound where the config gives none."""
@@ -28,7 +33,7 @@ class FitTask:
             circuit.ansatz,
             circuit.per_mode("kappa", modes),
             circuit.per_mode("transmission", modes),
-            circuit.bounds.squeezing or (0.0, most_squeezing),
+            circuit.squeezing_bounds(most_squeezing),
             circuit.bounds.beamsplitter,
         )
 
@@ -45,7 +50,10 @@ class SqueezingBudget(NamedTuple):
 
 
 class Family(Protocol):
-    """A module with these functions."""
+    """A module with these names."""
+
+    # Whether a few rows an asset get shrunk correlations, unless `data.correlation` says.
+    SHRINKS_BY_DEFAULT: bool
 
     def fit(self, task: FitTask) -> Fit: ...
 

@@ -34,7 +34,9 @@ RunLike = TrainedRun | str | Path
 
 def as_config(config: ConfigLike, overrides: Sequence[str] = ()) -> Config:
     if isinstance(config, Config):
-        return validated(Config, with_overrides(config.model_dump(mode="json"), overrides))
+        return validated(
+            Config, with_overrides(config.model_dump(mode="json", exclude_unset=True), overrides)
+        )
     if directory := _run_directory(locate(config)):
         return validated(Config, with_overrides(_undamaged_settings(directory), overrides))
     return load_config(config, overrides)

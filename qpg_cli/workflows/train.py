@@ -11,6 +11,7 @@ from qpg_cli.datasets.dataset import Dataset
 from qpg_cli.datasets.loading import load_dataset
 from qpg_cli.evaluation.correlation import correlation_metrics
 from qpg_cli.families.fitting import fit_model
+from qpg_cli.families.registry import family
 from qpg_cli.model import Model
 from qpg_cli.optics import Floats
 from qpg_cli.reporting.summaries import training_tables
@@ -32,15 +33,22 @@ def train(
 ) -> Outcome:
     """Fit a circuit into a new run directory. `jobs` processes share the restarts."""
     source, config = config, as_config(config, overrides)
-    unused = [_UNUSED_SWEEP] if config.sweep else []
+    notes = [_UNUSED_SWEEP] if config.sweep else []
+    if "ansatz" not in config.circuit.model_fields_set:
+        notes.append(
+            "The ansatz is {}, because {}. circuit.ansatz chooses another.".format(
+                *config.default_ansatz()
+            )
+        )
     config = config.model_copy(update={"sweep": None})
+    family(config.circuit.ansatz)  # an unknown one is refused before the data is fetched
     started = time.perf_counter()
     with progress.task("Reading the data"):
         dataset = load_dataset(config.data)
         origin = origin_of(source, config)
     read = time.perf_counter()
     fitted = fit_model(config, dataset, jobs)
-    model, target, fit = fitted.model, fitted.target, fitted.fit
+    config, model, target, fit = fitted.config, fitted.model, fitted.target, fitted.fit
     timings = {"read_seconds": read - started, "fit_seconds": time.perf_counter() - read}
     reads = inputs_of(source, config)
     with new_run(Path(runs_dir), config.name, "train", reads) as (directory, record):
@@ -54,7 +62,7 @@ def train(
             "log_likelihood": fit.details["log_likelihood"],
             "log_likelihood_rows": "training",
         }
-    notes = [*fit.notes, *unused]
+    notes = [*fit.notes, *notes]
     outcome = Outcome(summary | {"data": record["data"]}, training_tables(record), notes)
     return outcome.about(TrainedRun(directory, record))
 

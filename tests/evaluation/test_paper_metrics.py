@@ -5,8 +5,8 @@ from scipy import stats
 from qpg_cli.evaluation.correlation import correlation_metrics
 from qpg_cli.evaluation.marginal_comparison import compare_marginals
 from qpg_cli.evaluation.marginals import distances, ks_p_values, sorted_columns
-from qpg_cli.model import Model
 from tests.support.circuits import random_circuit
+from tests.support.laboratory import model_of
 
 
 def test_correlation_metrics_by_hand():
@@ -33,7 +33,7 @@ def test_tvd_and_ks_match_numpy_and_scipy_with_ties():
 
 
 def test_the_perfect_score_is_what_the_models_own_data_scores():
-    model = Model.matching(random_circuit("pairs", 40), tuple(map(str, range(40))), "values", None)
+    model = model_of(random_circuit("pairs", 40))
     rows = np.random.default_rng(1).normal(size=(175, 40))
     metrics = compare_marginals(model, rows, 10_000, 0, 50).metrics
     assert metrics["tvd_perfect_mean"] == pytest.approx(metrics["tvd_mean"], abs=0.01)

@@ -14,7 +14,7 @@ from qpg_cli.interop.standalone.simulators import Piquasso
 from qpg_cli.optics.gates import gate_list
 from qpg_cli.training.direct import solve
 from qpg_cli.training.problem import Problem
-from tests.support.circuits import INSTRUCTIONS, gaussian_covariance, random_circuit
+from tests.support.circuits import INSTRUCTIONS, driven, gaussian_covariance, random_circuit
 from tests.support.laboratory import tails_circuit
 from tests.support.markets import random_correlation
 
@@ -60,12 +60,13 @@ def test_shares_are_the_targets_eigenvalues():
 
 
 def test_stretch_loadings_are_correlations_with_what_each_mode_adds_to_the_wider_ones():
-    circuit = replace(tails_circuit(3, (), kappa=0), phases=np.array([0.3, 1.0, 2.0]))
-    halfway = replace(circuit, stretch=replace(circuit.stretch, angles=np.zeros(3)))
+    base = replace(random_circuit("single", 3, 1, 1.5), phases=np.array([0.3, 1.0, 2.0]))
+    parts = base, [(0.0, np.zeros(3))], np.array([0.7, -0.2, -0.9])
+    circuit, halfway = driven(*parts, np.array([0.4, 1, 2])), driven(*parts)
     inside = np.random.default_rng(0).multivariate_normal(
         np.zeros(3), gaussian_covariance(halfway), 100_000
     )
-    outputs = inside @ (circuit.linear_map @ np.linalg.inv(halfway.linear_map)).T
+    outputs = inside @ (circuit.linear_map.matrix @ np.linalg.inv(halfway.linear_map.matrix)).T
     loadings = np.abs([factor.loadings for factor in stretch_factors(circuit)])
     order = np.argsort(-inside.std(0))
     added = np.linalg.qr(inside[:, order])[0]

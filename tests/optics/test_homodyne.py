@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from qpg_cli.optics.homodyne import Sampler
 from scipy import stats
 
 from qpg_cli.optics import homodyne
@@ -18,7 +17,7 @@ def standard_errors_off(samples, expected):
 
 
 def draw(circuit, shots=1_000_000):
-    return Sampler(circuit).draw(shots, np.random.default_rng(0))
+    return circuit.sampler().draw(shots, np.random.default_rng(0))
 
 
 @pytest.mark.parametrize("ansatz", ["pairs", "single"])
@@ -55,7 +54,7 @@ def test_blocks_are_the_rows_of_one_draw_even_when_no_table_is_kept(kappa, monke
     monkeypatch.setattr(homodyne, "_LARGE_BLOCK_VALUES", 900)
     monkeypatch.setattr(homodyne, "_TABLE_BYTES", 0)
     circuit = random_circuit("pairs", 3, kappa=kappa)
-    blocks = list(Sampler(circuit).blocks(1001, np.random.default_rng(0)))
+    blocks = list(circuit.sampler().blocks(1001, np.random.default_rng(0)))
     assert len(blocks) > 2
     assert np.array_equal(np.concatenate(blocks), draw(circuit, 1001))
 

@@ -1,10 +1,7 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
-from qpg_cli.optics.circuit import Ancilla, Stretch
-from tests.support.circuits import fock_moments, gaussian_covariance, random_circuit
+from tests.support.circuits import driven, fock_moments, gaussian_covariance, random_circuit
 
 
 @pytest.mark.parametrize("ansatz", ["pairs", "single"])
@@ -16,8 +13,8 @@ def test_covariance_matches_the_gaussian_simulator(ansatz, modes):
 
 def test_loss_and_stretch_match_the_gaussian_simulator():
     circuit = random_circuit("single", 3, transmission=[0.3, 1, 0.8])
-    stretch = Stretch(np.array([0.4, -0.7, 0.1]), np.array([0.3, 2.0, 1.1]))
-    circuit = replace(circuit, stretch=stretch)
+    idle = [(0.0, np.zeros(3))]
+    circuit = driven(circuit, idle, np.array([0.4, -0.7, 0.1]), np.array([0.3, 2.0, 1.1]))
     assert np.abs(circuit.covariance() - gaussian_covariance(circuit)).max() < 1e-10
 
 
@@ -31,6 +28,6 @@ def test_kerr_covariance_matches_the_fock_simulator(ansatz, kappa):
 
 def test_an_ancilla_dephases_as_in_the_fock_simulator():
     circuit = random_circuit("single", 2, squeezing=0.3, kappa=0.2)
-    circuit = replace(circuit, ancillas=(Ancilla(0.3, np.array([0.5, -0.9])),))
+    circuit = driven(circuit, [(0.3, [0.5, -0.9])])
     second, _ = fock_moments(circuit, cutoff=21)
     assert np.abs(circuit.covariance() - second).max() < 1e-7

@@ -3,8 +3,11 @@
 import numpy as np
 import piquasso as pq
 
-from qpg_cli.optics.circuit import Circuit
-from qpg_cli.optics.gates import gate_list
+from qpg_cli.families.driven.ancillas import Ancillas
+from qpg_cli.families.driven.circuit import DrivenCircuit
+from qpg_cli.optics.gates import gate_list, mode_count
+from qpg_cli.optics.linear_map import LinearMap, MapSettings
+from qpg_cli.optics.squeezed import SqueezedCircuit
 
 INSTRUCTIONS = {
     "squeeze": pq.Squeezing,
@@ -20,7 +23,7 @@ INSTRUCTIONS = {
 def random_circuit(ansatz, modes, seed=0, squeezing=1.0, kappa=0.0, transmission=1.0):
     rng = np.random.default_rng(seed)
     sources = (modes + 1) // 2 if ansatz == "pairs" else modes
-    return Circuit(
+    return SqueezedCircuit(
         ansatz,
         squeezing * rng.uniform(0.7, 1, sources),
         rng.uniform(-np.pi, np.pi, modes),
@@ -30,19 +33,32 @@ def random_circuit(ansatz, modes, seed=0, squeezing=1.0, kappa=0.0, transmission
     )
 
 
+def driven(base, ancillas, stretch=None, second_angles=None):
+    """A `single` circuit with ancillas, each (r, χ), and a stretch."""
+    stretch = np.zeros(base.modes) if stretch is None else stretch
+    second_angles = 0 * base.angles if second_angles is None else second_angles
+    settings = MapSettings(np.ones(base.modes), base.angles, stretch, second_angles)
+    drive = Ancillas(*map(np.array, zip(*ancillas, strict=True)))
+    return DrivenCircuit(base.sources, drive, LinearMap.of_settings(settings), base.transmission)
+
+
 def piquasso_program(circuit):
     gates = [INSTRUCTIONS[g.kind](g.value).on_modes(*g.modes) for g in gate_list(circuit)]
     return pq.Program([pq.Vacuum(), *gates])
 
 
 def gaussian_covariance(circuit):
-    state = pq.GaussianSimulator(d=circuit.modes).execute(piquasso_program(circuit)).state
+    state = (
+        pq.GaussianSimulator(d=mode_count(circuit.columns()))
+        .execute(piquasso_program(circuit))
+        .state
+    )
     return state.xxpp_covariance_matrix[: circuit.modes, : circuit.modes] / 2
 
 
 def fock_tensor(circuit, cutoff):
     """Amplitudes with one axis a mode, ancillas last, and room for x to act twice."""
-    modes = circuit.modes + 2 * len(circuit.ancillas)
+    modes = mode_count(circuit.columns())
     simulator = pq.PureFockSimulator(d=modes, config=pq.Config(cutoff=cutoff))
     state = simulator.execute(piquasso_program(circuit)).state
     tensor = np.zeros((cutoff + 2,) * modes, complex)

@@ -1,14 +1,12 @@
 """Circuits with ancillas, models around circuits, and both simulators as test parameters."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
+from qpg_cli.datasets.moments import Moments
 from qpg_cli.interop.standalone.simulators import SIMULATORS, installed_simulators
 from qpg_cli.model import Model
-from qpg_cli.optics.circuit import Ancilla, Stretch
-from tests.support.circuits import random_circuit
+from tests.support.circuits import driven, random_circuit
 
 _INSTALLED = installed_simulators()
 each_simulator = pytest.mark.parametrize(
@@ -23,15 +21,14 @@ each_simulator = pytest.mark.parametrize(
 def tails_circuit(modes, ancillas=(1.2, 0.6), squeezing=1.5, kappa=0.003, transmission=1.0):
     rng = np.random.default_rng(modes)
     base = random_circuit("tails", modes, 1, squeezing, kappa, transmission)
-    return replace(
-        base,
-        ancillas=tuple(Ancilla(r, rng.uniform(-0.3, 0.3, modes)) for r in ancillas),
-        stretch=Stretch(rng.uniform(-1, 1, modes), rng.uniform(0, np.pi, len(base.angles))),
-    )
+    couplings = [(r, rng.uniform(-0.3, 0.3, modes)) for r in ancillas]
+    stretch = rng.uniform(-1, 1, modes)
+    return driven(base, couplings, stretch, rng.uniform(0, np.pi, len(base.angles)))
 
 
 def model_of(circuit):
-    return Model.matching(circuit, tuple(f"A{i}" for i in range(circuit.modes)), "values", None)
+    standard = Moments(np.zeros(circuit.modes), np.ones(circuit.modes), circuit.correlation())
+    return Model.matching(circuit, tuple(f"A{i}" for i in range(circuit.modes)), "values", standard)
 
 
 def blackbird_covariance(package, path, modes):

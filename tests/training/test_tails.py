@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from qpg_cli.datasets.moments import estimate_moments
 from qpg_cli.evaluation.marginals import distances, sorted_columns
 from qpg_cli.families.driven.fit import fit_tails
 from qpg_cli.families.driven.search import Posterior
@@ -23,7 +24,9 @@ def fitted(rows):
     modes, target = rows.shape[1], np.atleast_2d(np.corrcoef(rows.T))
     fit = fit_tails(Problem(target, "tails", np.zeros(modes), np.ones(modes), (0, 5)), rows)
     assert np.abs(fit.circuit.correlation() - target).max() < 1e-10
-    return Model.matching(fit.circuit, tuple(map(str, range(modes))), "returns", rows), fit
+    return Model.matching(
+        fit.circuit, tuple(map(str, range(modes))), "returns", estimate_moments(rows)
+    ), fit
 
 
 def gain(model, training, rows):
@@ -144,7 +147,7 @@ def test_loss_is_made_up_for_and_no_lossless_gain_is_reported(train, most, share
     noise = np.linalg.solve(circuit.covariance(), np.diag(1 - circuit.transmission))
     assert np.linalg.eigvals(noise).real.max() == pytest.approx(fit["loss_noise_share"])
     assert fit["loss_noise_share"] <= share + 1e-9
-    assert np.abs(circuit.stretch.squeezing).max() <= most
+    assert np.abs(circuit.linear_map.settings.squeezing).max() <= most
     assert "gain_over_normal" not in fit
     assert "without loss" in fit["notes"][0]
 

@@ -17,6 +17,7 @@ from qpg_cli.optics.linear_map import LinearMap, MapSettings
 from qpg_cli.optics.sources import Sources
 from qpg_cli.training.problem import Fit
 
+SHRINKS_BY_DEFAULT = True
 _WIDEST_STORED_SQUEEZING = 20.0
 
 

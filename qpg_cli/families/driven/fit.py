@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from qpg_cli.datasets.moments import estimate_moments
 from qpg_cli.errors import InputError
 from qpg_cli.families.driven.ancillas import Ancillas
 from qpg_cli.families.driven.circuit import DrivenCircuit
@@ -60,7 +61,9 @@ def fit_tails(problem: Problem, observations: Floats | None, learns_kappa: bool 
 def _scores(circuit: DrivenCircuit, rows: Floats, target: Floats) -> dict[str, float]:
     """From the finished circuit's whole density, not from the search's tables."""
     count, modes = rows.shape
-    mean = float(Model.matching(circuit, (), "values", rows).log_density(rows).mean())
+    mean = float(
+        Model.matching(circuit, (), "values", estimate_moments(rows)).log_density(rows).mean()
+    )
     log_volume = np.linalg.slogdet(target)[1] / 2 + np.log(rows.std(axis=0, ddof=1)).sum()
     normal = -modes / 2 * (np.log(2 * np.pi) + 1 - 1 / count) - log_volume
     return {"log_likelihood": mean, "gain_over_normal": float(mean - normal)}

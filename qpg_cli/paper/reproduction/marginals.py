@@ -59,7 +59,7 @@ def _marginals(five: Experiment) -> _Marginals:
     def drawn(model: Model) -> Floats:
         return generated_marginals(model, config.sample.shots, config.sample.seed)
 
-    model = Model.matching(five.fixed.circuit, dataset.assets, dataset.kind, returns)
+    model = Model.matching(five.fixed.circuit, dataset.assets, dataset.kind, dataset.moments())
     rows = marginal_rows(model, returns, config.evaluate.marginal_fraction)
     observed, after = sorted_columns(standardised(rows)), drawn(model)
     physical = after * model.raw_deviation[:, None]
