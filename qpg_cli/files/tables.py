@@ -12,7 +12,6 @@ import pyarrow as pa
 import pyarrow.csv
 
 from qpg_cli.files.atomic import write_bytes, write_text
-from qpg_cli.optics import Floats
 
 _FORMULA = re.compile(r"'*[\s]*[=+\-@]|'*[\t\r]")
 _NEEDS_NO_QUOTES = re.compile(r"\w[\w:.-]*")
@@ -42,7 +41,7 @@ def write_rows(path: Path, header: Sequence[str], rows: Iterable[Iterable[Any]])
     write_text(path, "".join(map(csv_line, [header, *rows])))
 
 
-def arrow_columns(values: Floats) -> list[pa.Array]:
+def arrow_columns(values: np.ndarray) -> list[pa.Array]:
     # pa.array would import pandas, which takes longer than most commands.
     return [
         pa.Array.from_buffers(pa.float64(), len(values), [None, pa.py_buffer(column)])
@@ -50,7 +49,7 @@ def arrow_columns(values: Floats) -> list[pa.Array]:
     ]
 
 
-def csv_body(values: Floats) -> pa.Buffer:
+def csv_body(values: np.ndarray) -> pa.Buffer:
     """Rows of numbers, each in the shortest form that reads back exactly."""
     sink = pa.BufferOutputStream()
     table = pa.Table.from_arrays(arrow_columns(values), names=[""] * values.shape[1])
@@ -58,7 +57,9 @@ def csv_body(values: Floats) -> pa.Buffer:
     return sink.getvalue()
 
 
-def write_table(path: Path, header: Sequence[str], labels: Iterable[Any], values: Floats) -> None:
+def write_table(
+    path: Path, header: Sequence[str], labels: Iterable[Any], values: np.ndarray
+) -> None:
     """A header, then for each row its label and its numbers."""
     lines = csv_body(values).to_pybytes().splitlines(keepends=True)
     rows = (_label(label) + line for label, line in zip(labels, lines, strict=True))
@@ -70,11 +71,11 @@ def _label(label: Any) -> bytes:
     return (text if _NEEDS_NO_QUOTES.fullmatch(text) else csv_line([label])[:-1]).encode() + b","
 
 
-def write_matrix(path: Path, assets: Sequence[str], matrix: Floats) -> None:
+def write_matrix(path: Path, assets: Sequence[str], matrix: np.ndarray) -> None:
     write_table(path, ["asset", *assets], assets, matrix)
 
 
-def read_table(path: Path) -> tuple[list[str], list[str], Floats]:
+def read_table(path: Path) -> tuple[list[str], list[str], np.ndarray]:
     """The header, labels and numbers of a file from `write_table`. Nothing else is tolerated."""
     with path.open(encoding="utf-8", newline="") as file:
         header, *rows = csv.reader(file)

@@ -62,7 +62,9 @@ def _scores(circuit: DrivenCircuit, rows: Floats, target: Floats) -> dict[str, f
     """From the finished circuit's whole density, not from the search's tables."""
     count, modes = rows.shape
     mean = float(
-        Model.matching(circuit, (), "values", estimate_moments(rows)).log_density(rows).mean()
+        Model.matching(circuit, ("",) * modes, "values", estimate_moments(rows))
+        .log_density(rows)
+        .mean()
     )
     log_volume = np.linalg.slogdet(target)[1] / 2 + np.log(rows.std(axis=0, ddof=1)).sum()
     normal = -modes / 2 * (np.log(2 * np.pi) + 1 - 1 / count) - log_volume
