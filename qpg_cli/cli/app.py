@@ -1,5 +1,6 @@
 """The `qpg` program."""
 
+import os
 import signal
 import sys
 from importlib import import_module
@@ -49,6 +50,8 @@ def _interrupt(_signal: int, _frame: object) -> None:
 def main() -> None:
     # A batch system's SIGTERM gets Ctrl-C's clean-up: runs are marked, and workers stopped.
     signal.signal(signal.SIGTERM, _interrupt)
+    # Figures go to files, and Matplotlib will not load with a notebook's backend that it lacks.
+    os.environ.pop("MPLBACKEND", None)
     try:
         app(prog_name="qpg")
     except SystemExit as stop:

@@ -5,9 +5,11 @@ import math
 import warnings
 from collections.abc import Sequence
 
+from matplotlib import rc_context, rcParams
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 
 from qpg_cli.reporting.content import Picture, one_line
 
@@ -43,7 +45,10 @@ def name_ticks(axis: Axis, names: Sequence[str], most: int = 25) -> None:
 
 def rendered(figure: Figure, file_format: str = "png", dpi: int = 120) -> bytes:
     content = io.BytesIO()
-    with warnings.catch_warnings():
+    # A user's matplotlibrc may ask for LaTeX, which these labels are not written in.
+    for text in figure.findobj(Text) if rcParams["text.usetex"] else ():
+        text.set_usetex(False)
+    with rc_context({"text.usetex": False}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         # Once, here: savefig would draw the whole figure an extra time to lay it out.
         if layout := figure.get_layout_engine():

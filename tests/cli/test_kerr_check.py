@@ -126,3 +126,19 @@ def test_a_biased_sum_misleads_the_training_and_says_so(qpg, prices):
         result.json["fit"]["branch_sum_error"], 0.01
     )
     assert "levin sum misjudges" in result.stderr
+
+
+def test_a_stationary_point_inside_a_panel_is_refused_and_an_even_number_works(qpg):
+    weak = ["kappa=1e-5", "rules=levin"]
+    for layout in ("levin.panels=201", "levin.limits=[-100.3, 99.7]"):
+        qpg("kerr-check", settings=[*weak, layout]).refused("even number")
+    training = ["circuit.kappa=1e-5", "train={method: lbfgs, kerr: levin, levin: {panels: 201}}"]
+    qpg("train", "smoke", settings=training).refused("even number")
+    for allowed in (["levin.panels=202"], ["levin.panels=201", "kappa=0.01"]):
+        found = qpg("kerr-check", "--json", settings=[*weak, *allowed]).json
+        assert found["rules"]["levin"]["phase_error_normalised"] < 1e-4
+
+
+def test_rounding_errors_are_not_plotted(qpg):
+    found = qpg("kerr-check", "--json", settings=["kappa=0.1", "rules=fourier"]).json
+    assert not list(Path(found["run"]).glob("plots/*"))

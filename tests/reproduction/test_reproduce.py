@@ -34,7 +34,9 @@ def numbers(result, item):
 
 def test_what_needs_no_data(qpg):
     result = qpg("reproduce", "fig1", "fig2", "fig6", "fig7", "tableI", "loss", "--json").json
-    missed = [key for key, row in rows_of(result).items() if row["verdict"] != "reproduced"]
+    missed = [key for key, row in rows_of(result).items() if row["verdict"] == "does not reproduce"]
+    counted = [result[key] for key in ("rows_reproduced", "setup_agrees", "setup_differs")]
+    assert counted == [2 + 4, 15, 0]  # two Kerr errors and the loss example are the only results
     assert all(item == "figure-6" and "1e-5" in quantity for item, quantity in missed)
     assert result["lossless_correlation"] == pytest.approx(np.tanh(2))
     assert result["lossy_correlation"] == pytest.approx(np.tanh(1))
@@ -75,6 +77,8 @@ def test_the_shipped_five_asset_target_trains_from_the_fixed_start(qpg):
     assert result["five_mse_full"] < 1e-7
     summed = rows_of(result)["figure-3", "The same, trained through Levin's sum"]
     assert summed["reproduced"] < 1e-7
+    fixed = rows_of(result)["figure-3", "MSE_full, fixed start"]
+    assert (fixed["verdict"] == "reproduced") == (fixed["reproduced"] <= 2 * 3.7e-10)
 
 
 def test_other_prices_give_other_numbers(qpg, short_protocol):
@@ -85,9 +89,11 @@ def test_other_prices_give_other_numbers(qpg, short_protocol):
     result = qpg("reproduce", "figure-4", "table-2", "--data", "mine", "--json").json
     assert result["ks_mean"] < 0.07  # these returns are normal
     assert rows_of(result)["table-2", "Mean KS after the map"]["verdict"] == "does not reproduce"
-    bars = numbers(result, "figure-4").query("stage == 'after'")
-    gaps = (bars.data_density - bars.circuit_density).abs() * (bars.bin_to - bars.bin_from)
-    assert gaps.sum() / 2 / 5 == pytest.approx(result["tvd_mean"], abs=1e-3)
+    stages = dict(list(numbers(result, "figure-4").groupby("stage")))
+    assert list(stages["after"].bin_from) == list(stages["tails"].bin_from)
+    for bars, key in ((stages["after"], "tvd_mean"), (stages["tails"], "best_tvd_mean")):
+        gaps = (bars.data_density - bars.circuit_density).abs() * (bars.bin_to - bars.bin_from)
+        assert gaps.sum() / 2 / 5 == pytest.approx(result[key], abs=1e-9)
     assert qpg("reproduce", "figure-5", "--data", "mine").refused("qpg fetch paper-twenty")
 
 
@@ -111,5 +117,5 @@ def test_the_whole_paper_on_its_own_prices(qpg, shared):
     assert result["ks_mean"] == pytest.approx(0.121, abs=0.01)
     assert result["five_mse_full"] < 1e-7
     assert result["twenty_best_mse_full"] < 1e-20 < 1e-3 < result["twenty_median_mse_full"] < 0.011
-    assert result["best_tvd_mean"] <= 0.12
+    assert 0.13 < result["best_tvd_mean"] < 0.17  # on bins of its own it would score about 0.11
     assert result["best_ks_mean"] <= 0.06

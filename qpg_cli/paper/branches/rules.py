@@ -34,6 +34,9 @@ class Rule:
 _NO_GATE = Rule(0.0, np.zeros(1), np.ones((1, 1), complex))
 # Far below rounding at any photon number, and Eq. 4 divides by κ.
 _NEGLIGIBLE = 1e-30
+# Collocation must follow the phase around its stationary point. At this many radians from there
+# to the panel's edge, the error is already 50 times that of an even number of panels.
+_RADIANS_A_NODE = 4
 
 
 def fourier_rule(kappa: float, nodes: int) -> Rule:
@@ -78,6 +81,13 @@ def levin_rule(
         raise InputError(
             f"A Levin window of {window:g} damps every node within {list(limits)} to zero. "
             "Lower the window, narrow the limits or add panels."
+        )
+    from_edge = min(-limits[0] % width, limits[0] % width)
+    if from_edge**2 / (4 * abs(kappa)) > _RADIANS_A_NODE * nodes:
+        raise InputError(
+            f"At κ = {kappa:g}, Levin's rule fails unless x = 0 is on a panel's edge, and {panels} "
+            f"panels on {list(limits)} put it inside one. Use an even number of panels and "
+            "symmetric limits."
         )
     return Rule(width, offsets, weights)
 

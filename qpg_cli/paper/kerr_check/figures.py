@@ -13,13 +13,22 @@ from qpg_cli.reporting.canvas import panels
 
 _MOST_CURVES = 10
 _MOST_MARKED = 30
+_ROUNDING = 1e-10  # with room for a thousand photons
 _FLOOR = 1e-17  # an error of exactly zero is drawn here
+
+
+def inexact(rules: dict[str, Any]) -> dict[str, Any]:
+    """The rules whose phase errors are more than rounding, which would plot as noise."""
+    return {
+        name: rule for name, rule in rules.items() if rule.get("phase_error_raw", 0) > _ROUNDING
+    }
 
 
 def phase_error_figure(
     rules: dict[str, Any], kinds: Sequence[str] = ("raw", "normalised")
 ) -> Figure:
     """A panel for each rule and kind of error, and a curve for each κ."""
+    rules = inexact(rules)
     figure, axes = panels(len(rules) * len(kinds), (4.6, 3.2), most_columns=2)
     remaining, letters = iter(axes), iter("abcd")
     for name, rule in rules.items():

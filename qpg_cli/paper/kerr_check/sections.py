@@ -4,7 +4,7 @@ from typing import Any
 
 from qpg_cli.paper.kerr_check.accuracy import OCCUPIED_SHARE
 from qpg_cli.paper.kerr_check.checks import JUDGED
-from qpg_cli.paper.kerr_check.figures import phase_error_figure
+from qpg_cli.paper.kerr_check.figures import inexact, phase_error_figure
 from qpg_cli.reporting.canvas import picture
 from qpg_cli.reporting.content import Cell, Section, Table, cell_text
 
@@ -65,13 +65,15 @@ def accuracy_section(rules: dict[str, Any]) -> Section:
         nothing = "No Kerr gate acts in this circuit, so each rule is one exact branch."
         return Section("Accuracy", [nothing], [verdict_table(rules)])
     caption = "The error of each rule's sum against the exact Kerr phase, by photon number."
+    drawn = inexact(tested)
     return Section(
         "Accuracy",
+        [f"The {n.capitalize()} rule is exact but for rounding." for n in tested if n not in drawn],
         tables=[
             *(case_table(n, rule["cases"]) for n, rule in tested.items()),
             verdict_table(rules),
         ],
-        pictures=[picture("phase_errors", caption, phase_error_figure(tested))],
+        pictures=[picture("phase_errors", caption, phase_error_figure(drawn))] if drawn else [],
     )
 
 

@@ -43,6 +43,8 @@ def _same_exponent(ours: float, theirs: float) -> bool:
 
 EQUAL = Tolerance("equal", lambda ours, theirs: ours == theirs)
 AT_LEAST = Tolerance("no less", lambda ours, theirs: ours >= theirs)
+# An optimiser's final MSE is published to two digits, so twice as much is another number.
+SAME_MSE = at_most(2)
 SAME_EXPONENT = Tolerance("log₁₀ ± 0.5 or 20%", _same_exponent)
 
 
@@ -51,6 +53,7 @@ class Claim:
     """`reproduced` follows the paper's method, and is None for an event that never happened.
 
     `best` is our best method's number, or None where that method has no such quantity.
+    A claim that `is_setup` is a count or an identity: it checks our set-up, and is no result.
     """
 
     quantity: str
@@ -58,6 +61,7 @@ class Claim:
     reproduced: float | None
     best: float | None
     tolerance: Tolerance
+    is_setup: bool = False
 
     @property
     def holds(self) -> bool:
@@ -66,9 +70,8 @@ class Claim:
         )
 
 
-def settled(quantity: str, published: float, value: float, tolerance: Tolerance) -> Claim:
-    """A count or a closed form, which is the same by every method."""
-    return Claim(quantity, published, value, value, tolerance)
+def setup(quantity: str, published: float, value: float, tolerance: Tolerance) -> Claim:
+    return Claim(quantity, published, value, value, tolerance, is_setup=True)
 
 
 @dataclass(frozen=True)

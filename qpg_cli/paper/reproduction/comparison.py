@@ -10,12 +10,14 @@ from qpg_cli.paper.reproduction.claims import Claim
 from qpg_cli.reporting.content import Cell, Picture, Section, Table
 
 REPRODUCED, NOT_REPRODUCED, SKIPPED = "reproduced", "does not reproduce", "skipped"
+SETUP_AGREES, SETUP_DIFFERS = "set-up agrees", "set-up differs"
 KEYS = ("item", "quantity", "published", "reproduced", "best", "tolerance", "verdict")
 _HEADINGS = ("Item", "Quantity", "Published", "Reproduced", "Our best", "Tolerance", "Verdict")
 _HOW_TO_READ = (
     "'Reproduced' follows the paper's own protocol, with seeds 0, 1, 2 and so on; the paper gives "
     "none. Each verdict compares it with 'Published' by the row's tolerance. 'Our best' is not "
-    "judged, and is a dash where our method has no such quantity."
+    "judged, and is a dash where our method has no such quantity. Counts and identities only check "
+    "the set-up, so they are not counted as results."
 )
 
 Row = dict[str, Any]
@@ -23,7 +25,8 @@ Row = dict[str, Any]
 
 def claim_row(item: Item, claim: Claim) -> Row:
     numbers = [np.asarray(n).item() for n in (claim.published, claim.reproduced, claim.best)]
-    verdict = REPRODUCED if claim.holds else NOT_REPRODUCED
+    verdicts = (SETUP_DIFFERS, SETUP_AGREES) if claim.is_setup else (NOT_REPRODUCED, REPRODUCED)
+    verdict = verdicts[claim.holds]
     cells = (item.name, claim.quantity, *numbers, claim.tolerance.text, verdict)
     return dict(zip(KEYS, cells, strict=True))
 
@@ -37,6 +40,8 @@ def counts(rows: Sequence[Row]) -> dict[str, int]:
     return {
         "rows_reproduced": verdicts.count(REPRODUCED),
         "rows_not_reproduced": verdicts.count(NOT_REPRODUCED),
+        "setup_agrees": verdicts.count(SETUP_AGREES),
+        "setup_differs": verdicts.count(SETUP_DIFFERS),
     }
 
 
@@ -50,11 +55,12 @@ def comparison_table(title: str, rows: Sequence[Row], with_items: bool = True) -
 
 
 def overview(rows: Sequence[Row], sources: Mapping[str, str], notes: Sequence[str]) -> Section:
-    agreed, differing = counts(rows).values()
-    missed = [row for row in rows if row["verdict"] == NOT_REPRODUCED]
+    agreed, differing, alike, unlike = counts(rows).values()
+    missed = [row for row in rows if row["verdict"] in (NOT_REPRODUCED, SETUP_DIFFERS)]
     facts: list[tuple[str, Cell]] = [
-        ("Numbers reproduced", agreed),
-        ("Numbers that do not reproduce", differing),
+        ("Results reproduced", agreed),
+        ("Results that do not reproduce", differing),
+        ("Set-up facts that agree", f"{alike} of {alike + unlike}"),
         *((f"Data of the {name} assets", source) for name, source in sources.items()),
     ]
     tables = [comparison_table("What does not reproduce", missed)] if missed else []

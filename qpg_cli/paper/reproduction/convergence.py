@@ -7,6 +7,7 @@ import numpy as np
 from qpg_cli.evaluation.correlation import correlation_metrics
 from qpg_cli.paper.reproduction.claims import (
     AT_LEAST,
+    SAME_MSE,
     Claim,
     Exhibit,
     at_most,
@@ -55,9 +56,9 @@ def five_traces(five: Experiment) -> Exhibit:
     longest, cost = max(len(run.trace) for run in runs), at_most(1.5)
     claims = [
         Claim("Runs of ten that end under 1e-6", 10, int((ends < 1e-6).sum()), None, AT_LEAST),
-        Claim("Final MSE_full, best run", 5.0e-10, ends.min(), best, at_most(10)),
-        Claim("Final MSE_full, median", 4.3e-9, np.median(ends), best, at_most(10)),
-        Claim("Final MSE_full, worst run", 3.0e-8, ends.max(), best, at_most(10)),
+        Claim("Final MSE_full, best run", 5.0e-10, ends.min(), best, SAME_MSE),
+        Claim("Final MSE_full, median", 4.3e-9, np.median(ends), best, SAME_MSE),
+        Claim("Final MSE_full, worst run", 3.0e-8, ends.max(), best, SAME_MSE),
         Claim("Evaluations until nine are under 1e-2", 860, _crossing(runs, 1e-2, 9), None, cost),
         Claim("Evaluations until nine are under 1e-6", 1960, _crossing(runs, 1e-6, 9), None, cost),
         Claim("Evaluations until ten are under 1e-2", 3554, _crossing(runs, 1e-2, 10), None, cost),

@@ -6,7 +6,15 @@ from typing import Any
 import numpy as np
 
 from qpg_cli.evaluation.correlation import correlation_metrics
-from qpg_cli.paper.reproduction.claims import EQUAL, Claim, Exhibit, at_most, within, within_share
+from qpg_cli.paper.reproduction.claims import (
+    EQUAL,
+    SAME_MSE,
+    Claim,
+    Exhibit,
+    at_most,
+    within,
+    within_share,
+)
 from qpg_cli.paper.reproduction.experiments import Experiment
 from qpg_cli.paper.reproduction.figures import table_figure
 from qpg_cli.reporting.content import Cell, Table
@@ -50,9 +58,9 @@ def five_matrices(five: Experiment) -> Exhibit:
     )
     summed = five.through_levin_sum().mse_full
     claims = [
-        Claim("MSE_full, fixed start", 3.7e-10, *mse, at_most(10)),
-        Claim("The same, trained through Levin's sum", 3.7e-10, summed, mse[1], at_most(10)),
-        Claim("Largest residual", 4.1e-5, *residual, at_most(3)),
+        Claim("MSE_full, fixed start", 3.7e-10, *mse, SAME_MSE),
+        Claim("The same, trained through Levin's sum", 3.7e-10, summed, mse[1], SAME_MSE),
+        Claim("Largest residual", 4.1e-5, *residual, at_most(1.5)),
         Claim("Share of signs right", 1, *signs, EQUAL),
     ]
     return _matrices(five, "five", claims)

@@ -10,7 +10,7 @@ from qpg_cli.evaluation.marginal_comparison import generated_marginals, marginal
 from qpg_cli.evaluation.marginals import distances, ks_p_values, sorted_columns, standardised
 from qpg_cli.model import Model
 from qpg_cli.optics import Floats
-from qpg_cli.paper.reproduction.claims import EQUAL, SAME_EXPONENT, Claim, Exhibit, settled, within
+from qpg_cli.paper.reproduction.claims import EQUAL, SAME_EXPONENT, Claim, Exhibit, setup, within
 from qpg_cli.paper.reproduction.experiments import Experiment
 from qpg_cli.paper.reproduction.figures import SHOWN_DEVIATIONS, histogram_figure, table_figure
 from qpg_cli.reporting.content import Cell, Table
@@ -39,9 +39,13 @@ _STAGES = {
 
 @dataclass(frozen=True, eq=False)
 class _Marginals:
-    """Standardised data and each stage's samples, as `sorted_columns`, and their `_MEASURES`."""
+    """Standardised data and each stage's samples, as `sorted_columns`, and their `_MEASURES`.
+
+    `edges` are each asset's bins, by stage.
+    """
 
     observed: Floats
+    edges: dict[str, Floats]
     samples: dict[str, Floats]
     scores: dict[str, Floats]
 
@@ -65,20 +69,29 @@ def _marginals(five: Experiment) -> _Marginals:
     physical = after * model.raw_deviation[:, None]
     # Appendix C draws from Σ, which is twice the covariance of homodyne outcomes.
     stages = (np.sqrt(2) * physical, after, drawn(five.tails_model(len(rows))), physical)
-    samples, scores = dict(zip(_STAGES, stages, strict=True)), {}
+    samples, edges, scores = dict(zip(_STAGES, stages, strict=True)), {}, {}
     for stage, generated in samples.items():
-        found = distances(observed, generated, config.evaluate.bins)
-        p_values = ks_p_values(found.ks, len(rows), generated.shape[1])
-        scores[stage] = np.array([found.tvd, found.ks, p_values])
-    return _Marginals(observed, samples, scores)
+        # Samples that reach further would widen the bins, and so lower their own TVD.
+        both = np.c_[observed, after if stage == "tails" else generated]
+        edges[stage] = np.linspace(both.min(1), both.max(1), config.evaluate.bins + 1, axis=1)
+        gaps = _shares(observed, edges[stage]) - _shares(generated, edges[stage])
+        ks = distances(observed, generated, config.evaluate.bins).ks
+        p_values = ks_p_values(ks, len(rows), generated.shape[1])
+        scores[stage] = np.array([np.abs(gaps).sum(axis=1) / 2, ks, p_values])
+    return _Marginals(observed, edges, samples, scores)
+
+
+def _shares(columns: Floats, edges: Floats) -> Floats:
+    """Of each sorted column, by bin. The outer bins also take what lies beyond them."""
+    below = [column.searchsorted(own[1:-1]) for column, own in zip(columns, edges, strict=True)]
+    return np.diff(np.array(below) / columns.shape[1], prepend=0, append=1)
 
 
 def _fitted_on(found: _Marginals) -> str:
     return (
         f"Our best is the tails circuit, fitted to the same first {found.days} returns that it is "
-        "scored on, so its figures are in sample. Its samples reach further, which widens the "
-        "TVD's bins and flatters it; KS has no bins. The paper's circuit is fitted to the "
-        "correlations of all the returns."
+        "scored on, so its figures are in sample. Its TVD is on the bins of the paper's circuit, "
+        "which is fitted to the correlations of all the returns."
     )
 
 
@@ -86,9 +99,9 @@ def histograms(five: Experiment) -> Exhibit:
     found, assets = _marginals(five), five.dataset.assets
     drawn, rows = {}, []
     for stage in ("before", "after", "tails"):
-        for asset, data, model in zip(assets, found.observed, found.samples[stage], strict=True):
-            edges = np.histogram_bin_edges(np.r_[data, model], five.config.evaluate.bins)
-            heights = [np.histogram(values, edges, density=True)[0] for values in (data, model)]
+        bins = found.edges[stage]
+        shares = [_shares(columns, bins) for columns in (found.observed, found.samples[stage])]
+        for asset, edges, *heights in zip(assets, bins, *(shares / np.diff(bins)), strict=True):
             drawn[_STAGES[stage], asset] = (edges, *heights)
             bars = np.column_stack([edges[:-1], edges[1:], *heights]).tolist()
             rows += [(stage, asset, *bar) for bar in bars]
@@ -99,7 +112,7 @@ def histograms(five: Experiment) -> Exhibit:
         ("stage", "asset", "bin_from", "bin_to", "data_density", "circuit_density"),
         rows,
         [
-            settled("Returns compared", 175, found.days, EQUAL),
+            setup("Returns compared", 175, found.days, EQUAL),
             Claim("BTC-USD's rank by TVD after the map", 1, rank, None, EQUAL),
         ],
         f"The bins are those of the TVD, shown to ±{SHOWN_DEVIATIONS}. {_fitted_on(found)}",

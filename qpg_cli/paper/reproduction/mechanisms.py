@@ -20,7 +20,7 @@ from qpg_cli.paper.reproduction.claims import (
     EQUAL,
     Claim,
     Exhibit,
-    settled,
+    setup,
     within,
     within_factor,
     within_share,
@@ -59,10 +59,10 @@ def ansatz() -> Exhibit:
             for gate in gate_list(five)
         ],
         [
-            settled("Five modes: beam splitters", 10, len(five.angles), EQUAL),
-            settled("Five modes: parameters", 18, _parameters(five), EQUAL),
-            settled("Twenty modes: beam splitters", 190, len(twenty.angles), EQUAL),
-            settled("Twenty modes: parameters", 220, _parameters(twenty), EQUAL),
+            setup("Five modes: beam splitters", 10, len(five.angles), EQUAL),
+            setup("Five modes: parameters", 18, _parameters(five), EQUAL),
+            setup("Twenty modes: beam splitters", 190, len(twenty.angles), EQUAL),
+            setup("Twenty modes: parameters", 220, _parameters(twenty), EQUAL),
         ],
         "The five-mode circuit, with the values of the fixed start.",
     )
@@ -78,8 +78,8 @@ def squeezing_sweep() -> Exhibit:
         ("r", "covariance_sigma", "correlation"),
         rows,
         [
-            settled("Σ₁₂ at r = 2, as 2 sinh 2r", 2 * float(np.sinh(4)), rows[-1][1], _ROUNDING),
-            settled("Correlation at r = 0.8", 0.9, _pair_correlation(0.8), AT_LEAST),
+            setup("Σ₁₂ at r = 2, as 2 sinh 2r", 2 * float(np.sinh(4)), rows[-1][1], _ROUNDING),
+            setup("Correlation at r = 0.8", 0.9, _pair_correlation(0.8), AT_LEAST),
         ],
         "A squeezed pair. The paper's Σ is twice the covariance of the homodyne samples.",
     )
@@ -94,9 +94,9 @@ def phase_sweep() -> Exhibit:
         ("phase", "correlation"),
         np.c_[phases, correlations].tolist(),
         [
-            settled("Factor on the correlation at φ = π/2", 0, kept[30], _ROUNDING),
-            settled("Factor on the correlation at φ = π", -1, kept[60], _ROUNDING),
-            settled("Largest gap from cos φ", 0, np.abs(kept - np.cos(phases)).max(), _ROUNDING),
+            setup("Factor on the correlation at φ = π/2", 0, kept[30], _ROUNDING),
+            setup("Factor on the correlation at φ = π", -1, kept[60], _ROUNDING),
+            setup("Largest gap from cos φ", 0, np.abs(kept - np.cos(phases)).max(), _ROUNDING),
         ],
         "A pair squeezed by r = 1, with one mode rotated. The paper does not state its r.",
     )
@@ -121,13 +121,11 @@ def gate_rules() -> Exhibit:
         table.columns,
         rules,
         [
-            settled("S₂: share of r in [0, 2] where C rises", 1, (steps > 0).mean(), EQUAL),
-            settled("S: correlation before the mesh", 0, alone, _ROUNDING),
-            settled("R: factor at φ = π", -1, flipped, _ROUNDING),
-            settled("B: power that crosses at θ = π/4", 0.5, crossing, _ROUNDING),
-            settled(
-                "K: change in C at κ = 1e-5", 0, np.abs(with_kerr - without).max(), within(1e-3)
-            ),
+            setup("S₂: share of r in [0, 2] where C rises", 1, (steps > 0).mean(), EQUAL),
+            setup("S: correlation before the mesh", 0, alone, _ROUNDING),
+            setup("R: factor at φ = π", -1, flipped, _ROUNDING),
+            setup("B: power that crosses at θ = π/4", 0.5, crossing, _ROUNDING),
+            setup("K: change in C at κ = 1e-5", 0, np.abs(with_kerr - without).max(), within(1e-3)),
         ],
         "Each rule is checked on the simulated circuit.",
     )
@@ -150,9 +148,16 @@ def kerr_errors() -> Exhibit:
             Claim("Largest error at κ = 0.6, n ≤ 8", 6e-2, *found(0.6, raw), tenth),
             Claim("Normalised error at κ = 1e-5", 3e-7, *found(1e-5, normalised), tenth),
             Claim("Global factor at κ = 1e-5", 2.2, *found(1e-5, "global_factor"), tenth),
-            Claim("Branches, 'a few thousand'", 3000, *found(0.1, "branches"), within_factor(2)),
+            Claim(
+                "Branches, 'a few thousand'",
+                3000,
+                *found(0.1, "branches"),
+                within_factor(2),
+                is_setup=True,
+            ),
         ],
-        "Panel (a) is the paper's figure. Our best is the Fourier rule. The paper does not say "
+        "Panel (a) is the paper's figure. Our best is the Fourier rule, exact but for rounding. "
+        "The paper does not say "
         "how it placed its nodes, and the errors at κ = 1e-5 depend on that.",
     )
 
@@ -166,16 +171,16 @@ def loss() -> Exhibit:
     lossless, lossy = _pair_correlation(1), _pair_correlation(1, transmission=0.5)
     needed = brentq(lambda r: _pair_correlation(r, transmission=0.5) - 0.96, 0, 5)
     marks = [(1, lossless), (1, lossy), (needed, 0.96)]
-    needed_db = needed * DB_PER_UNIT_SQUEEZING
+    unit_db, needed_db = _unmixed(1).squeezing_db, needed * DB_PER_UNIT_SQUEEZING
     return Exhibit(
         figures.loss_figure(decibels, curves, [(r * DB_PER_UNIT_SQUEEZING, c) for r, c in marks]),
         ("squeezing_db", *(f"correlation_at_transmission_{eta:g}" for eta in curves)),
         np.column_stack([decibels, *curves.values()]).tolist(),
         [
-            settled("Squeezing of r = 1, in dB", 8.7, _unmixed(1).squeezing_db, within(0.05)),
-            settled("Correlation at r = 1", 0.96, lossless, within(0.005)),
-            settled("Correlation at r = 1, η = 0.5", 0.76, lossy, within(0.005)),
-            settled("Squeezing for 0.96 at η = 0.5, in dB", 17, needed_db, within(0.5)),
+            Claim("Squeezing of r = 1, in dB", 8.7, unit_db, unit_db, within(0.05)),
+            Claim("Correlation at r = 1", 0.96, lossless, lossless, within(0.005)),
+            Claim("Correlation at r = 1, η = 0.5", 0.76, lossy, lossy, within(0.005)),
+            Claim("Squeezing for 0.96 at η = 0.5, in dB", 17, needed_db, needed_db, within(0.5)),
         ],
         "A squeezed pair behind transmission η. The marks are the Discussion's three numbers.",
         {"lossless_correlation": lossless, "lossy_correlation": lossy, "recovery_db": needed_db},
