@@ -1,91 +1,154 @@
-"""Put assets on one calendar before any return is taken."""
+"""From series as they were read to a dataset: one calendar, and flaws taken out.
+
+`present` has shape (rows, N) and says where each asset has a value.
+"""
 
 from collections import Counter
+from dataclasses import replace
 from datetime import date
 
 import numpy as np
 
-from qpg_cli.datasets.coverage import check_overlap, check_undated_holes, check_window
 from qpg_cli.datasets.dataset import Dataset, Reading
-from qpg_cli.datasets.panel import Panel, listing
+from qpg_cli.datasets.flaws import Flaw, run_lengths, slips, stale_cells, steps
+from qpg_cli.datasets.panel import Panel
+from qpg_cli.datasets.plausibility import check_kind, spacing_notes
 from qpg_cli.datasets.settings import DataConfig
-from qpg_cli.datasets.spacing import is_long_gap
+from qpg_cli.datasets.spacing import DAY, longest_period, weekdays
 from qpg_cli.errors import InputError
+
+_LONG_WEEKEND = 4  # rows
+_LONGEST_HOLIDAY = 14  # days
+_MOST_UNCOVERED = 0.05
+_LEAST_FLAW = 1.35  # an asset that never moves by this factor has no slip or split to look for
 
 
 def aligned(panel: Panel, settings: DataConfig, source: str) -> Dataset:
-    """The rows in the window on which every asset has a value, oldest first."""
-    assets, dates, values = panel.assets, panel.dates, panel.values
-    dropped = Counter(panel.dropped)
+    """The trading days in the window, oldest first, with NaN for each asset's own holes."""
+    dates, values, dropped = panel.dates, panel.values, Counter(panel.dropped)
     if dates is None and (settings.start or settings.end):
         raise InputError(f"{source} has no column of dates. Remove data.start and data.end.")
-    if dates is not None:
-        inside = in_window(dates, settings)
-        if len(dates) and not inside.any():
+    if dates is not None and not (inside := settings.covers(dates)).all():
+        if not inside.any():
             raise InputError(
                 f"{source} has no values in the window: it runs from {dates[0]} to {dates[-1]}. "
                 "Change data.start and data.end."
             )
         dropped["outside the window"] = int((~inside).sum())
-        dates, values = dates[inside], values if inside.all() else values[inside]
-    present = ~np.isnan(values)
-    check_overlap(present, dates, assets, settings, source)
-    complete = present.all(axis=1)
-    notes = panel.notes
-    if settings.kind == "prices":
-        notes += _longer_returns(present, dates)
-    if dates is not None:
-        check_window(present, dates, assets, settings, source)
-        dates = dates[complete]
-    elif settings.kind == "prices":
-        check_undated_holes(present, assets, source)
-    if not complete.all():
-        dropped += _reasons(present, assets)
-        values = values[complete]
-    reading = Reading(source, ", ".join(panel.fields) or None, dict(+dropped), notes)
-    return Dataset(assets, dates, values, settings.kind, reading)
+        dates, values = dates[inside], values[inside]
+    reading = Reading(source, ", ".join(panel.fields) or None, dict(dropped), panel.notes)
+    dataset = _on_trading_days(Dataset(panel.assets, dates, values, settings.kind, reading))
+    check_kind(dataset, settings)
+    if dataset.kind == "prices":
+        dataset = _cleaned(_with_splits_settled(_cleaned(dataset), panel.adjusted, settings.splits))
+        dataset = dataset.noting(notes=dataset.reading.notes + spacing_notes(dataset.dates))
+    if dataset.dates is not None and (settings.start or settings.end):
+        _check_window(dataset.dates, settings, source)
+    return dataset
 
 
-def in_window(dates: np.ndarray, settings: DataConfig) -> np.ndarray:
-    days = dates.astype("datetime64[D]")
-    start, end = np.datetime64(settings.start or date.min), np.datetime64(settings.end or date.max)
-    return (days >= start) & (days <= end)
+def _cleaned(dataset: Dataset) -> Dataset:
+    """Until nothing changes, so that the table which a run stores reads back as it is."""
+    while (cleaner := _on_trading_days(_without_false_prices(dataset))) is not dataset:
+        dataset = cleaner
+    return dataset
 
 
-def _longer_returns(present: np.ndarray, dates: np.ndarray | None) -> tuple[str, ...]:
-    """A note on the returns that pass over a row on which only some assets have a price."""
-    kept, is_priced = np.flatnonzero(present.all(axis=1)), np.asarray(present.any(axis=1))
-    if dates is not None:
-        # One asset's weekend prices do not make Monday's return a longer one.
-        weekdays = dates.astype("datetime64[D]").astype(np.int64) % 7
-        is_priced &= np.is_busday(dates.astype("datetime64[D]")) | np.isin(weekdays, weekdays[kept])
-    is_longer = np.diff(np.cumsum(is_priced)[kept]) > 1
-    if dates is not None:
-        is_longer &= ~is_long_gap(dates[kept])
-    if not is_longer.any():
-        return ()
-    ends = kept[is_longer.argmax() :][:2]
-    before, after = [f"price {row + 1}" for row in ends] if dates is None else dates[ends]
-    return (
-        f"Returns that span a dropped row, and so more than one period: {is_longer.sum():,} "
-        f"(first from {before} to {after}).",
+def _on_trading_days(dataset: Dataset) -> Dataset:
+    present, dates, reading = ~np.isnan(dataset.values), dataset.dates, dataset.reading
+    if present.all():
+        return dataset
+    is_closed = _is_closed(present, dates)
+    for index in np.flatnonzero(~present[~is_closed].any(axis=0))[:1]:
+        raise InputError(
+            f"{reading.source} has no values for {dataset.assets[index]!r} on the dates that are "
+            "used. Change the window, date all assets alike, or leave it out with data.assets."
+        )
+    if not is_closed.any():
+        return dataset
+    dropped = Counter(reading.dropped) + Counter(
+        {"most assets have no value": int(is_closed.sum())}
+    )
+    dates = None if dates is None else dates[~is_closed]
+    return replace(dataset, dates=dates, values=dataset.values[~is_closed]).noting(
+        dropped=dict(dropped)
     )
 
 
-def _reasons(present: np.ndarray, assets: tuple[str, ...]) -> Counter[str]:
-    """The incomplete rows, counted by the assets that are to blame."""
-    rows = np.arange(len(present))
-    firsts = present.argmax(axis=0)
-    lasts = len(present) - 1 - present[::-1].argmax(axis=0)
-    is_empty = ~present.any(axis=1)
-    is_early, is_late = rows < firsts.max(), rows > lasts.min()
-    is_holed = ~(present.all(axis=1) | is_empty | is_early | is_late)
-    holes = (~present[is_holed]).sum(axis=0)
-    holed = [assets[index] for index in np.argsort(-holes, kind="stable") if holes[index]]
-    masks = {
-        "no asset has a value": is_empty,
-        f"before {assets[firsts.argmax()]!r} starts": is_early & ~is_empty,
-        f"after {assets[lasts.argmin()]!r} ends": is_late & ~is_empty,
-        f"no value for {listing(holed, 4)}": is_holed,
-    }
-    return Counter({reason: int(mask.sum()) for reason, mask in masks.items()})
+def _is_closed(present: np.ndarray, dates: np.ndarray | None) -> np.ndarray:
+    """Where most assets do not trade, of those that have been listed and not yet delisted."""
+    is_listed = np.maximum.accumulate(present) & np.maximum.accumulate(present[::-1])[::-1]
+    trading, listed = 2 * present.sum(axis=1), is_listed.sum(axis=1)
+    is_closed, is_thin = (trading < listed) | (trading == 0), trading < present.shape[1]
+    if dates is None:  # nothing would later show that a return spans a long closure
+        return (is_closed & (run_lengths(is_closed) <= _LONG_WEEKEND)) | (listed == 0)
+    days = weekdays(dates)
+    is_nonstop = present[days == 5].any(axis=0) & present[days == 6].any(axis=0)
+    if 0 < 2 * is_nonstop.sum() <= len(is_nonstop):
+        # Assets that never close win no tie, and open no weekend before the others list.
+        is_alone = ~present[:, ~is_nonstop].any(axis=1)
+        is_thin |= is_alone
+        is_closed |= is_alone & ~np.isin(days, days[~is_alone])
+    return is_closed | (is_thin & (run_lengths(is_thin) <= _LONG_WEEKEND))
+
+
+def _without_false_prices(dataset: Dataset) -> Dataset:
+    prices, flaws = dataset.values, list(dataset.reading.flaws)
+    is_false = stale_cells(prices)
+    for column in np.flatnonzero(is_false.any(axis=0)):
+        rows = np.flatnonzero(is_false[:, column])
+        flaws.append(Flaw("stale", dataset.assets[column], dataset.label(rows[0]), len(rows)))
+    for column in () if is_false.any() else _restless(prices):
+        for row, factor in slips(prices[:, column]):
+            is_false[row, column] = True
+            flaws.append(Flaw("slip", dataset.assets[column], dataset.label(row), float(factor)))
+    if not is_false.any():
+        return dataset
+    return replace(dataset, values=np.where(is_false, np.nan, prices)).noting(flaws=tuple(flaws))
+
+
+def _restless(prices: np.ndarray) -> list[int]:
+    before, after = prices[:-1], prices[1:]
+    is_calm = (after / _LEAST_FLAW < before) & (before / _LEAST_FLAW < after)
+    return np.flatnonzero(~is_calm.all(axis=0)).tolist()
+
+
+def _with_splits_settled(dataset: Dataset, adjusted: frozenset[str], choice: str | None) -> Dataset:
+    prices, flaws = dataset.values.copy(order="K"), []
+    for column in _restless(prices):
+        asset, returns = dataset.assets[column], np.diff(np.log(prices[:, column]))
+        returns[dataset.is_gap] = np.nan
+        for row, kind, ratio in steps(returns):
+            if kind == "split" and (asset in adjusted or choice == "keep"):
+                kind = "kept_split"
+            elif kind == "split":
+                prices[: row + 1, column] *= ratio
+            if kind != "lookalike" or asset not in adjusted:
+                flaws.append(Flaw(kind, asset, dataset.label(row + 1), float(np.exp(returns[row]))))
+    if choice is None and (splits := [str(flaw) for flaw in flaws if flaw.kind == "split"]):
+        raise InputError(
+            f"{dataset.reading.source} has steps that may be unadjusted splits: {'; '.join(splits)}"
+            ". Set data.splits to adjust if they are, or to keep if they are real returns."
+        )
+    return replace(dataset, values=prices).noting(flaws=(*dataset.reading.flaws, *flaws))
+
+
+def _check_window(dates: np.ndarray, settings: DataConfig, source: str) -> None:
+    """Stretches longer than any holiday may leave only a small share of the window bare."""
+    days = np.unique(dates.astype("datetime64[D]"))
+    start = np.datetime64(settings.start or days[0])
+    end = np.datetime64(min(settings.end, date.today()) if settings.end else days[-1])
+    marks = np.concatenate([[start], days, [max(end, days[-1])]])
+    lengths = np.diff(marks).astype(np.int64)
+    period = longest_period(days) / DAY if len(days) > 1 else 0
+    bare, step = lengths[lengths > max(_LONGEST_HOLIDAY, period)].sum(), int(lengths.argmax())
+    if bare > _MOST_UNCOVERED * lengths.sum():
+        fixes = {
+            0: f"data.start to {days[0]} or later",
+            len(days): f"data.end to {days[-1]} or earlier",
+        }
+        raise InputError(
+            f"{source} has no rows between {marks[step]} and {marks[step + 1]}, so "
+            f"{bare / lengths.sum():.0%} of the window has no data. Set "
+            f"{fixes.get(step, 'data.start and data.end to one side of the gap')}."
+        )

@@ -2,11 +2,13 @@
 
 import hashlib
 import json
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
+from qpg_cli.datasets.flaws import FLAW_TITLES, Flaw
 from qpg_cli.datasets.moments import Moments, estimate_moments
 from qpg_cli.datasets.spacing import is_long_gap
 from qpg_cli.errors import InputError
@@ -24,11 +26,25 @@ class Reading:
     column: str | None = None
     dropped: dict[str, int] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    flaws: tuple[Flaw, ...] = ()
+
+    @property
+    def all_notes(self) -> list[str]:
+        return [*self.notes, *self.flaw_notes().values()]
+
+    def flaw_notes(self, most: int = 5) -> dict[str, str]:
+        """A sentence for each kind of flaw that was found, naming the first `most`."""
+        notes = {}
+        for kind, title in FLAW_TITLES.items():
+            if found := [str(flaw) for flaw in self.flaws if flaw.kind == kind]:
+                rest = f" and {len(found) - most:,} more" if len(found) > most else ""
+                notes[kind] = f"{title}: {'; '.join(found[:most])}{rest}."
+        return notes
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """A full table, oldest row first: `values` has shape (rows, N), in the units of `kind`."""
+    """Oldest row first: `values` has shape (rows, N), in the units of `kind`, and NaN in holes."""
 
     assets: tuple[str, ...]
     dates: np.ndarray | None
@@ -41,27 +57,33 @@ class Dataset:
         return len(self.values)
 
     @cached_property
+    def is_gap(self) -> np.ndarray:
+        """For each step between rows, whether it is too long to be one period's return."""
+        if self.kind != "prices" or self.dates is None:
+            return np.zeros(self.rows - 1, bool)
+        return is_long_gap(self.dates)
+
+    @cached_property
     def _observed_rows(self) -> np.ndarray:
         """The row on which each observation ends."""
+        present = ~np.isnan(self.values)
         if self.kind != "prices":
-            return np.arange(self.rows)
-        if self.dates is None:
-            return np.arange(1, self.rows)
-        return np.flatnonzero(~is_long_gap(self.dates)) + 1
+            return np.flatnonzero(present.any(axis=1))
+        return np.flatnonzero((present[1:] & present[:-1]).any(axis=1) & ~self.is_gap) + 1
 
     @cached_property
     def observations(self) -> Floats | None:
         """Log returns for prices and returns, values as they are, and None for a matrix.
 
-        A change of price across a long gap is not one period's return, and is left out.
+        A missing price makes that asset's returns on both sides NaN. No row is all NaN.
         """
         # One memory order, so that sums round alike wherever the table came from.
-        values = np.ascontiguousarray(self.values)
+        values, rows = np.ascontiguousarray(self.values), self._observed_rows
         if self.kind == "prices":
-            return np.diff(np.log(values), axis=0)[self._observed_rows - 1]
+            return np.diff(np.log(values), axis=0)[rows - 1]
         if self.kind == "returns":
-            return np.log1p(values)
-        return values if self.kind == "values" else None
+            return np.log1p(values[rows])
+        return values[rows] if self.kind == "values" else None
 
     @property
     def observation_dates(self) -> np.ndarray | None:
@@ -73,15 +95,21 @@ class Dataset:
         observed = self._observed_rows[start:stop]
         rows = slice(observed[0] - (self.kind == "prices"), observed[-1] + 1)
         dates = None if self.dates is None else self.dates[rows]
-        reading = replace(self.reading, dropped={})
-        return Dataset(self.assets, dates, self.values[rows], self.kind, reading)
+        part = replace(self, dates=dates, values=self.values[rows])
+        labels = set(map(self.label, range(rows.start, rows.stop))) if self.reading.flaws else ()
+        return part.noting(
+            dropped={}, flaws=tuple(f for f in self.reading.flaws if f.date in labels)
+        )
+
+    def label(self, row: int) -> str:
+        return f"row {row + 1}" if self.dates is None else str(self.dates[row])
+
+    def noting(self, **changes: Any) -> "Dataset":
+        return replace(self, reading=replace(self.reading, **changes))
 
     def gaps(self) -> list[tuple[str, str]]:
         """The dates on either side of each long gap whose return is left out."""
-        if self.kind != "prices" or self.dates is None:
-            return []
-        steps = np.flatnonzero(is_long_gap(self.dates))
-        return [(str(self.dates[step]), str(self.dates[step + 1])) for step in steps]
+        return [(self.label(step), self.label(step + 1)) for step in np.flatnonzero(self.is_gap)]
 
     def split(self, holdout: float) -> tuple[Floats | None, Floats | None]:
         """The observations to train on, and the last `holdout` of them, if any."""
@@ -108,7 +136,8 @@ class Dataset:
     def fingerprint(self) -> str:
         dates = None if self.dates is None else np.datetime_as_string(self.dates).tolist()
         hashed = hashlib.sha256(json.dumps([self.kind, self.assets, dates]).encode())
-        hashed.update(np.ascontiguousarray(self.values, "<f8").data)
+        values = np.where(np.isnan(self.values), np.nan, self.values)  # NaN has many bit patterns
+        hashed.update(np.ascontiguousarray(values, "<f8").data)
         return hashed.hexdigest()
 
     def summary(self) -> dict[str, object]:
@@ -116,7 +145,17 @@ class Dataset:
         span = {}
         if self.dates is not None:
             span = {"start": str(self.dates[0]), "end": str(self.dates[-1])}
-        counts = {} if self.observations is None else {"observations": len(self.observations)}
+        counts = {}
+        if self.observations is not None:
+            present, seen = ~np.isnan(self.values), (~np.isnan(self.observations)).sum(axis=0)
+            firsts, lasts = present.argmax(axis=0), self.rows - 1 - present[::-1].argmax(axis=0)
+            spans = {
+                asset: {"start": self.label(first), "end": self.label(last), "observations": count}
+                for asset, first, last, count in zip(
+                    self.assets, firsts, lasts, seen.tolist(), strict=True
+                )
+            }
+            counts = {"observations": len(self.observations), "spans": spans}
         return {
             "source": self.reading.source,
             "kind": self.kind,
@@ -127,7 +166,8 @@ class Dataset:
             **counts,
             "dropped": self.reading.dropped,
             "gaps": [list(gap) for gap in self.gaps()],
-            "notes": list(self.reading.notes),
+            "notes": self.reading.all_notes,
+            "flaws": list(map(asdict, self.reading.flaws)),
         }
 
 
@@ -143,7 +183,19 @@ def check_observations(observations: Floats, assets: tuple[str, ...], when: str 
             f"Too few rows: {len(observations)} observations are left{when}, and a correlation "
             f"needs at least {FEWEST_OBSERVATIONS}. Use more rows or a wider window."
         )
-    is_constant = np.ptp(observations, axis=0) <= 1e-11 * np.abs(observations).max(axis=0)
+    is_seen = (~np.isnan(observations)).astype(np.float32)
+    shared = is_seen.T @ is_seen if not is_seen.all() else np.array([[len(is_seen)]])
+    if shared.min() < FEWEST_OBSERVATIONS:
+        pair = np.unravel_index(shared.argmin(), shared.shape)
+        fault = f"{assets[pair[0]]!r} and {assets[pair[1]]!r} overlap in {shared.min():.0f} rows"
+        if (own := shared.diagonal()).min() < FEWEST_OBSERVATIONS:
+            fault = f"{assets[own.argmin()]!r} has {own.min():.0f} observations"
+        raise InputError(
+            f"{fault}{when}, and a correlation needs at least {FEWEST_OBSERVATIONS}. Leave one "
+            "out with data.assets, or use other rows, dated alike for all assets."
+        )
+    highest, lowest = np.nanmax(observations, axis=0), np.nanmin(observations, axis=0)
+    is_constant = highest - lowest <= 1e-11 * np.maximum(highest, -lowest)
     if is_constant.any():
         raise InputError(
             f"The series {assets[int(is_constant.argmax())]!r} is constant{when}, so it has no "

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from qpg_cli.datasets.alignment import aligned
 from qpg_cli.datasets.dataset import Dataset
-from qpg_cli.datasets.loading import checked
 from qpg_cli.datasets.settings import DataConfig
 from qpg_cli.datasets.tables.folders import panel_of
 from qpg_cli.datasets.tables.matrices import read_matrix
@@ -39,7 +39,7 @@ def dataset_from_frame(data: Any, settings: DataConfig) -> Dataset:
     grid = typed_grid(_SOURCE, head, list(map(_cells, [*labels, *(c for _, c in frame.items())])))
     if settings.kind == "correlation":
         return read_matrix(grid, settings)
-    return checked(
+    return aligned(
         panel_of([open_table(grid, "X1", settings)], settings, _SOURCE), settings, _SOURCE
     )
 

@@ -1,11 +1,7 @@
 """The dataset that a config asks for."""
 
-from dataclasses import replace
-
 from qpg_cli.datasets.alignment import aligned
 from qpg_cli.datasets.dataset import Dataset
-from qpg_cli.datasets.panel import Panel
-from qpg_cli.datasets.plausibility import check_kind, price_notes
 from qpg_cli.datasets.settings import DataConfig
 from qpg_cli.datasets.tables.files import read_grid
 from qpg_cli.datasets.tables.folders import read_panel
@@ -27,11 +23,4 @@ def load_dataset(settings: DataConfig, refresh: bool = False, tries: int | None 
         raise InputError(f"data.path is {path}, and there is no such file or folder.")
     if settings.kind == "correlation":
         return read_matrix(read_grid(path, settings), settings)
-    return checked(read_panel(path, settings), settings, path.name or path.resolve().name)
-
-
-def checked(panel: Panel, settings: DataConfig, source: str) -> Dataset:
-    dataset = aligned(panel, settings, source)
-    check_kind(dataset, settings)
-    notes = dataset.reading.notes + price_notes(dataset)
-    return replace(dataset, reading=replace(dataset.reading, notes=notes))
+    return aligned(read_panel(path, settings), settings, path.name or path.resolve().name)

@@ -19,6 +19,7 @@ class Panel:
     fields: tuple[str, ...] = ()
     dropped: Counter[str] = field(default_factory=Counter)
     notes: tuple[str, ...] = ()
+    adjusted: frozenset[str] = frozenset()  # the assets that are known to have no splits left
 
 
 def joined(panels: Sequence[Panel]) -> Panel:
@@ -37,6 +38,7 @@ def joined(panels: Sequence[Panel]) -> Panel:
         tuple(dict.fromkeys(name for panel in panels for name in panel.fields)),
         sum((panel.dropped for panel in panels), Counter()),
         tuple(dict.fromkeys(note for panel in panels for note in panel.notes)),
+        frozenset(asset for panel in panels for asset in panel.adjusted),
     )
 
 

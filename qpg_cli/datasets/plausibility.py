@@ -11,9 +11,6 @@ from qpg_cli.errors import InputError
 from qpg_cli.optics import Floats
 
 _ENOUGH_ROWS = 20
-_SUSPECT_FACTOR = 1.8  # so that a two-for-one split shows
-_LONGEST_STANDSTILL = 20  # rows
-_MOST_REPEATED_ROWS = 0.1
 _MISSING_CODES = {"returns": (-0.9999,), "values": (-99.99, -999, -9999)}
 _LARGEST_USUAL_RETURN = 0.15
 _PERCENT = "If the returns are in per cent, set data.percent to true"
@@ -32,15 +29,15 @@ def check_range(values: Floats, kind: str, place: Callable[[int, int], str]) -> 
         rule = "is not a finite number. Correct it, or empty the cell"
     elif kind == "returns":
         rule = f"is a loss of everything or more. {_PERCENT}; if not, correct it or data.kind"
-    elif (values[:, column] < 0).sum() > 0.1 * len(values):
+    elif np.diff(values[~np.isnan(values[:, column]), column] < 0).sum() > max(len(values) / 10, 2):
         rule = (
             "is not a price; these look like returns. Set data.kind to returns for simple "
             "returns, or to values for log returns and anything else"
         )
     else:
         rule = (
-            "is not a positive price. Correct it or empty the cell, or set data.kind to what "
-            "the table holds: returns or values"
+            "is not a positive price. Empty such cells, leave them out with data.start, data.end "
+            "or data.assets, or set data.kind to values if the table holds no prices"
         )
     raise InputError(f"{place(row, column)}: {value:g} {rule}.")
 
@@ -73,14 +70,7 @@ def check_kind(dataset: Dataset, settings: DataConfig) -> None:
         _check_size_of_returns(dataset)
 
 
-def price_notes(dataset: Dataset) -> tuple[str, ...]:
-    """Remarks on prices that are more like a fault than a market."""
-    if dataset.kind != "prices" or dataset.rows < 2:
-        return ()
-    return _spacing(dataset.dates) + _jumps(dataset) + _standstills(dataset)
-
-
-def _spacing(dates: np.ndarray | None) -> tuple[str, ...]:
+def spacing_notes(dates: np.ndarray | None) -> tuple[str, ...]:
     if dates is None:
         return ("With no dates, the first row is taken as the oldest.",)
     if dates.dtype != "datetime64[D]" or len(dates) < _ENOUGH_ROWS:
@@ -96,56 +86,23 @@ def _spacing(dates: np.ndarray | None) -> tuple[str, ...]:
     )
 
 
-def _standstills(dataset: Dataset) -> tuple[str, ...]:
-    is_still = dataset.values[1:] == dataset.values[:-1]
-    filled = "prices that were filled in distort the returns, so empty those cells."
-    repeats = int(is_still.all(axis=1).sum())
-    if repeats > _MOST_REPEATED_ROWS * max(dataset.rows, _ENOUGH_ROWS):
-        return (f"{repeats:,} rows repeat the row before: {filled}",)
-    for column in np.flatnonzero(is_still.sum(axis=0) > _LONGEST_STANDSTILL):
-        longest = np.diff(np.flatnonzero(np.r_[True, ~is_still[:, column], True])).max()
-        if longest > _LONGEST_STANDSTILL:
-            return (f"{dataset.assets[column]!r} has one price for {longest:,} rows: {filled}",)
-    return ()
-
-
-def _jumps(dataset: Dataset) -> tuple[str, ...]:
-    largest = [_factors(prices).max() for prices in dataset.values.T]
-    column = int(np.argmax(largest))
-    if largest[column] < _SUSPECT_FACTOR:
-        return ()
-    row = int(_factors(dataset.values[:, column]).argmax())
-    return (f"{_change(dataset, row, column)}: check for a split, a slip or a change of units.",)
-
-
-def _factors(prices: Floats) -> Floats:
-    with np.errstate(over="ignore", divide="ignore"):
-        ratios = prices[1:] / prices[:-1]
-        return np.maximum(ratios, 1 / ratios)
-
-
-def _change(dataset: Dataset, row: int, column: int) -> str:
-    before, after = dataset.values[row : row + 2, column]
-    when = f"at price {row + 2}" if dataset.dates is None else f"on {dataset.dates[row + 1]}"
-    return f"{dataset.assets[column]!r} goes from {before:g} to {after:g} {when}"
-
-
 def _check_no_thousands_point(dataset: Dataset) -> None:
     """998 followed by 1.004 is the one sign that a point marks thousands in a comma file."""
     values = dataset.values
-    for column in np.flatnonzero((values.min(axis=0) < 2) & (values.max(axis=0) > 500)).tolist():
-        prices = values[:, column]
-        is_jump = _factors(prices) > 500
+    for column in np.flatnonzero((values < 2).any(axis=0) & (values > 500).any(axis=0)):
+        prices = values[~np.isnan(values[:, column]), column]
+        is_jump = np.abs(np.diff(np.log(prices))) > np.log(500)
         if is_jump.any() and prices.max() < 1000 and (prices[prices > 500] % 1 == 0).all():
+            before, after = prices[is_jump.argmax() :][:2]
             raise InputError(
-                f"{dataset.reading.source}: {_change(dataset, int(is_jump.argmax()), column)}. "
-                "Set data.decimal to comma if the point marks thousands, or else to point."
+                f"{dataset.reading.source}: {dataset.assets[column]!r} goes from {before:g} to "
+                f"{after:g}. Set data.decimal to comma if the point marks thousands, or to point."
             )
 
 
 def _check_not_gross_returns(dataset: Dataset) -> None:
     """Prices wander. Returns with 1 added stay around 1, and forget the row before."""
-    values = dataset.values
+    values = dataset.values[~np.isnan(dataset.values).any(axis=1)]
     if len(values) < _ENOUGH_ROWS or values.max() > 10:
         return
     spread = values.std(axis=0)
@@ -158,14 +115,14 @@ def _check_not_gross_returns(dataset: Dataset) -> None:
 
 
 def _check_size_of_returns(dataset: Dataset) -> None:
-    sizes = np.median(np.abs(dataset.values), axis=0)
+    sizes = np.nanmedian(np.abs(dataset.values), axis=0)
     column = int(sizes.argmax())
     # Returns over a quarter or a year are rightly larger.
     is_slow = dataset.dates is not None and longest_period(dataset.dates) > 70 * DAY
     if sizes[column] <= (1 if is_slow else _LARGEST_USUAL_RETURN):
         return
     fault = f"{dataset.reading.source}: {dataset.assets[column]!r} is typically {sizes[column]:.3g}"
-    if (dataset.values[:, column] > 0).all():
+    if not (dataset.values[:, column] <= 0).any():
         raise InputError(
             f"{fault} and always positive, like a price. Set data.kind to prices or values; or, "
             "if these are returns, set data.percent to true or false."

@@ -5,16 +5,19 @@ from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 from urllib.parse import quote
 
+import numpy as np
 import pandas as pd
 from platformdirs import user_cache_path
 
+from qpg_cli import progress
 from qpg_cli.datasets.alignment import aligned
 from qpg_cli.datasets.dataset import Dataset
-from qpg_cli.datasets.panel import Panel
-from qpg_cli.datasets.plausibility import check_range
+from qpg_cli.datasets.panel import Panel, listing
 from qpg_cli.datasets.settings import DataConfig
 from qpg_cli.errors import InputError, QpgError
 from qpg_cli.files.tables import read_table, write_table
+
+_FEWEST_DAYS = 7  # for a window to be worth suggesting
 
 
 def cache_directory() -> Path:
@@ -22,32 +25,49 @@ def cache_directory() -> Path:
 
 
 def yahoo_dataset(settings: DataConfig, refresh: bool = False, tries: int | None = None) -> Dataset:
-    """Downloads what the cache lacks, and caches it only once the whole request has passed."""
+    """Downloads what the cache lacks. Each ticker is kept as it arrives, and all are needed."""
     assets, start, end = _request(settings)
+    folder = cache_directory() / "prices"
     files = {
-        asset: cache_directory() / "prices" / f"{quote(asset.upper(), safe='')}_{start}_{end}.csv"
-        for asset in assets
+        asset: folder / f"{quote(asset.upper(), safe='')}_{start}_{end}.csv" for asset in assets
     }
-    cached = {} if refresh else {asset: _read(file) for asset, file in files.items()}
-    missing = [asset for asset in assets if cached.get(asset) is None]
-    downloaded = {}
-    if missing and tries == 0:
-        raise QpgError(f"The prices of {missing[0]!r} are not cached. Fetch them while online.")
-    if missing:
+    closes = {asset: None if refresh else _read(file) for asset, file in files.items()}
+    missing = [asset for asset in assets if closes[asset] is None]
+    for asset in progress.track(missing, "Downloading from Yahoo"):
+        if tries == 0:
+            raise QpgError(f"The prices of {asset!r} are not cached. Fetch them while online.")
         from qpg_cli.datasets.yahoo import download  # late: yfinance is slow to import
 
-        downloaded = download(missing, start, end, cache_directory(), tries)
-    frame = pd.DataFrame(cached | downloaded, columns=list(assets)).sort_index()
-    source = "Yahoo" if missing else "Yahoo (cached)"
-    dates, closes = frame.index.to_numpy("datetime64[D]"), frame.to_numpy(float)
-    check_range(closes, "prices", lambda row, column: f"Yahoo, {assets[column]!r} on {dates[row]}")
-    dataset = aligned(
-        Panel(assets, dates, closes), settings.model_copy(update={"end": end}), source
-    )
-    for asset, series in downloaded.items():
+        closes[asset] = series = download(asset, start, end, cache_directory(), tries)
         labels = series.index.strftime("%Y-%m-%d")
         write_table(files[asset], ["Date", "Close"], labels, series.to_numpy()[:, None])
-    return dataset
+    frame = pd.DataFrame(closes).sort_index()
+    panel = Panel(
+        assets,
+        frame.index.to_numpy("datetime64[D]"),
+        frame.to_numpy(float),
+        adjusted=frozenset(assets),
+    )
+    _check_positive(frame)
+    source = "Yahoo" if missing else "Yahoo (cached)"
+    return aligned(panel, settings.model_copy(update={"end": end}), source)
+
+
+def _check_positive(closes: pd.DataFrame) -> None:
+    """Yahoo's adjustment for large dividends can take a whole stretch of prices below zero."""
+    is_wrong = closes <= 0
+    if not (rows := np.flatnonzero(is_wrong.any(axis=1))).size:
+        return
+    days, fix = closes.index.date, "No window avoids this, so "
+    if len(days) - rows[-1] > max(rows[0], _FEWEST_DAYS):
+        fix = f"Set data.start to {days[rows[-1] + 1]} or later, or "
+    elif rows[0] > _FEWEST_DAYS:
+        fix = f"Set data.end to {days[rows[0] - 1]} or earlier, or "
+    raise InputError(
+        f"Yahoo's adjusted closes of {listing(list(closes.columns[is_wrong.any()]))} are zero or "
+        f"negative between {days[rows[0]]} and {days[rows[-1]]}, so they have no returns there. "
+        f"{fix}take them out of data.assets."
+    )
 
 
 def _request(settings: DataConfig) -> tuple[tuple[str, ...], date, date]:

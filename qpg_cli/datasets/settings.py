@@ -6,8 +6,10 @@ from datetime import date
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
+import numpy as np
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from qpg_cli.datasets.dataset import Dataset
 from qpg_cli.datasets.date_spellings import readings
 from qpg_cli.settings import AnyCase, OneOrMany, Section
 
@@ -73,10 +75,17 @@ class DataConfig(Section):
             raise ValueError("data.percent is for returns. Set data.kind to returns, or remove it.")
         return self
 
-    def for_stored_table(self, path: Path, assets: tuple[str, ...]) -> "DataConfig":
+    def covers(self, dates: np.ndarray) -> np.ndarray:
+        """Which dates are in the window."""
+        days = dates.astype("datetime64[D]")
+        start, end = np.datetime64(self.start or date.min), np.datetime64(self.end or date.max)
+        return (days >= start) & (days <= end)
+
+    def for_stored_table(self, path: Path, dataset: Dataset) -> "DataConfig":
         """The settings that read back a table which qpg wrote after applying these."""
+        has_steps = any(flaw.kind == "kept_split" for flaw in dataset.reading.flaws)
         return DataConfig(
-            assets=assets,
+            assets=dataset.assets,
             start=self.start,
             # An end that is still to come would ask more of the table with each passing day.
             end=self.end if self.end and self.end < date.today() else None,
@@ -84,6 +93,7 @@ class DataConfig(Section):
             kind=self.kind,
             decimal="point" if self.decimal else None,
             percent=None if self.percent is None else False,
+            splits="keep" if has_steps else None,
             correlation=self.correlation,
             holdout=self.holdout,
         )

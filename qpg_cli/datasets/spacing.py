@@ -5,6 +5,11 @@ import numpy as np
 DAY = 86_400.0
 
 
+def weekdays(dates: np.ndarray) -> np.ndarray:
+    """From 0 for Monday. 1970-01-01 was a Thursday."""
+    return (dates.astype("datetime64[D]").astype(np.int64) + 3) % 7
+
+
 def seconds_between(dates: np.ndarray) -> np.ndarray:
     return np.diff(dates) / np.timedelta64(1, "s")
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import date, timedelta
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import yfinance
@@ -16,44 +17,23 @@ from yfinance.exceptions import (
     YFTickerMissingError,
 )
 
-from qpg_cli import progress
 from qpg_cli.errors import InputError, QpgError
 
 RETRY_DELAYS = (1.0, 2.0, 4.0)
-_USE_A_FILE = "or give a price file with --set data.path=FILE"
+_ANSWERS = (200, 400, 404, 422)  # any other status says nothing about the ticker
 
 
-def download(
-    tickers: list[str], start: date, end: date, cache: Path, tries: int | None = None
-) -> dict[str, pd.Series]:
-    """Each ticker's closes from `start` to `end` inclusive, by its exchange's own dates."""
+def download(ticker: str, start: date, end: date, cache: Path, tries: int | None) -> pd.Series:
+    """Its closes from `start` to `end` inclusive, by its exchange's own dates."""
     yfinance.set_tz_cache_location(str(cache / "yfinance"))
-    delays = RETRY_DELAYS if tries is None else RETRY_DELAYS[: tries - 1]
-    with _raising_errors():
-        return {
-            ticker: _closes_with_retries(ticker, start, end, delays)
-            for ticker in progress.track(tickers, "Downloading from Yahoo")
-        }
-
-
-@contextmanager
-def _raising_errors() -> Iterator[None]:
-    """By default yfinance logs a failure and returns an empty table."""
-    before = yfinance.config.debug.hide_exceptions
-    yfinance.config.debug.hide_exceptions = False
-    try:
-        yield
-    finally:
-        yfinance.config.debug.hide_exceptions = before
-
-
-def _closes_with_retries(
-    ticker: str, start: date, end: date, waits: tuple[float, ...]
-) -> pd.Series:
-    delays = list(waits)
+    delays = list(RETRY_DELAYS if tries is None else RETRY_DELAYS[: tries - 1])
+    count = len(delays) + 1
     while True:
+        # yfinance memoises replies, error pages included, and would not ask again.
+        YfData.cache_get.cache_clear()
         try:
-            return _closes(ticker, start, end)
+            with _raising_errors():
+                return _closes(ticker, start, end)
         except YFPricesMissingError:
             raise InputError(
                 f"Yahoo has no prices for {ticker!r} from {start} to {end}. It may be delisted or "
@@ -64,11 +44,28 @@ def _closes_with_retries(
                 f"Yahoo does not know the ticker {ticker!r}. Check its spelling in data.assets."
             ) from None
         except (YFException, OSError, ValueError, LookupError, TypeError) as error:
-            # yfinance memoises replies, error pages included, and would not ask again.
-            YfData.cache_get.cache_clear()
             if not delays:
-                raise _gave_up(ticker, error, len(waits) + 1) from None
+                raise _gave_up(ticker, error, count) from None
             time.sleep(delays.pop(0))
+
+
+@contextmanager
+def _raising_errors() -> Iterator[None]:
+    """yfinance logs a failure by default, and takes any error in JSON for a missing ticker."""
+    client, before = YfData(), yfinance.config.debug.hide_exceptions
+
+    def get(url: str, *arguments: Any, **options: Any) -> Any:
+        reply = YfData.get(client, url, *arguments, **options)
+        if "/chart/" in url and reply.status_code not in _ANSWERS:
+            raise YFException(f"status {reply.status_code}")
+        return reply
+
+    client.get, yfinance.config.debug.hide_exceptions = get, False
+    try:
+        yield
+    finally:
+        del client.get
+        yfinance.config.debug.hide_exceptions = before
 
 
 def _closes(ticker: str, start: date, end: date) -> pd.Series:
@@ -82,15 +79,11 @@ def _closes(ticker: str, start: date, end: date) -> pd.Series:
 
 def _gave_up(ticker: str, error: Exception, count: int) -> QpgError:
     tries = f"after {count} tries" if count > 1 else "at the first try"
+    fault, fix = "Yahoo sent an error page instead of prices for", "Try again later"
     if isinstance(error, YFRateLimitError):
-        return QpgError(
-            f"Yahoo's rate limit refused {ticker!r} {tries}. Wait some minutes, {_USE_A_FILE}."
-        )
-    if isinstance(error, OSError) and not isinstance(error, ValueError):
-        return QpgError(
-            f"No connection to Yahoo for {ticker!r} {tries}. Check the network, {_USE_A_FILE}."
-        )
+        fault, fix = "Yahoo's rate limit refused", "Wait some minutes (finished tickers are kept)"
+    elif isinstance(error, OSError) and not isinstance(error, ValueError):
+        fault, fix = "No connection to Yahoo for", "Check the network"
     return QpgError(
-        f"Yahoo sent an error page instead of prices for {ticker!r} {tries}. "
-        f"Try again later, {_USE_A_FILE}."
+        f"{fault} {ticker!r} {tries}. {fix}, or give a price file with --set data.path=FILE."
     )

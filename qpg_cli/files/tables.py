@@ -60,8 +60,8 @@ def csv_body(values: np.ndarray) -> pa.Buffer:
 def write_table(
     path: Path, header: Sequence[str], labels: Iterable[Any], values: np.ndarray
 ) -> None:
-    """A header, then for each row its label and its numbers."""
-    lines = csv_body(values).to_pybytes().splitlines(keepends=True)
+    """A header, then for each row its label and its numbers. NaN is an empty cell."""
+    lines = csv_body(values).to_pybytes().replace(b"nan", b"").splitlines(keepends=True)
     rows = (_label(label) + line for label, line in zip(labels, lines, strict=True))
     write_bytes(path, b"".join([csv_line(header).encode(), *rows]))
 
@@ -75,11 +75,12 @@ def write_matrix(path: Path, assets: Sequence[str], matrix: np.ndarray) -> None:
     write_table(path, ["asset", *assets], assets, matrix)
 
 
-def read_table(path: Path) -> tuple[list[str], list[str], np.ndarray]:
+def read_table(path: Path, has_holes: bool = False) -> tuple[list[str], list[str], np.ndarray]:
     """The header, labels and numbers of a file from `write_table`. Nothing else is tolerated."""
     with path.open(encoding="utf-8", newline="") as file:
         header, *rows = csv.reader(file)
-    values = np.array([row[1:] for row in rows], float)
-    if values.shape != (len(rows), len(header) - 1) or not np.isfinite(values).all():
+    values = np.array([[cell or "nan" for cell in row[1:]] for row in rows], float)
+    is_allowed = ~np.isinf(values) if has_holes else np.isfinite(values)
+    if values.shape != (len(rows), len(header) - 1) or not is_allowed.all():
         raise ValueError("it is not a full table of numbers")
     return [from_text(cell) for cell in header], [from_text(row[0]) for row in rows], values

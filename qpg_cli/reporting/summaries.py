@@ -24,12 +24,27 @@ def data_table(data: dict[str, Any]) -> Table:
         rows.append(("Rows kept", f"{data['rows']:,} ({data['observations']:,} {unit})"))
         dropped = [f"{count:,}: {reason}" for reason, count in data["dropped"].items()]
         rows.append(("Rows dropped", "; ".join(dropped) or "none"))
+        rows += _own_spans(data.get("spans", {}), data["observations"])
     if gaps := data["gaps"]:
         spans = "; ".join(f"{before} to {after}" for before, after in gaps[:_NAMED_GAPS])
         more = "; …" if len(gaps) > _NAMED_GAPS else ""
         rows.append(("Returns dropped", f"{len(gaps):,} across a long gap: {spans}{more}"))
     rows += [("Note", note) for note in data["notes"]]
     return Table("Data", (), rows)
+
+
+def _own_spans(spans: dict[str, Any], whole: int) -> list[tuple[str, Cell]]:
+    """Unless every asset has every row, each one's span and count, shortest first."""
+    ordered = sorted(spans.items(), key=lambda item: item[1]["observations"])
+    if not ordered or ordered[0][1]["observations"] == whole:
+        return []
+    lines = [
+        f"{asset}: {span['start']} to {span['end']}, {span['observations']:,} observed"
+        for asset, span in ordered[:_NAMED_ASSETS]
+    ]
+    if rest := ordered[_NAMED_ASSETS:]:
+        lines.append(f"{len(rest):,} more, with at least {rest[0][1]['observations']:,} each")
+    return [("" if index else "Each asset", line) for index, line in enumerate(lines)]
 
 
 def fit_table(fit: dict[str, Any], metrics: dict[str, Any]) -> Table:

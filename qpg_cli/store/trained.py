@@ -10,7 +10,8 @@ import numpy as np
 from qpg_cli.config.loading import raw_settings, to_yaml
 from qpg_cli.config.schema import Config
 from qpg_cli.config.validation import validated
-from qpg_cli.datasets.dataset import Dataset
+from qpg_cli.datasets.dataset import Dataset, Reading
+from qpg_cli.datasets.flaws import Flaw
 from qpg_cli.errors import InputError
 from qpg_cli.files.atomic import write_text
 from qpg_cli.files.names import CONFIG_FILE, RECORD_FILE
@@ -49,7 +50,7 @@ def write_trained(
     restarts: tuple[Restart, ...],
 ) -> None:
     """The stored config reads the stored data, so a copy of the run trains again anywhere."""
-    data = config.data.for_stored_table(Path(DATA_FILE), dataset.assets)
+    data = config.data.for_stored_table(Path(DATA_FILE), dataset)
     settings = config.model_copy(update={"data": data}).model_dump(mode="json", exclude_none=True)
     write_text(directory / CONFIG_FILE, to_yaml(settings))
     write_dataset(directory / DATA_FILE, dataset)
@@ -160,9 +161,10 @@ class TrainedRun:
         """All the rows that were read, held-out ones included."""
         kind = self.model.kind
         with reading(self.directory, DATA_FILE) as path:
-            header, labels, values = read_table(path)
+            header, labels, values = read_table(path, has_holes=True)
+            flaws = tuple(Flaw(**flaw) for flaw in self.record["data"].get("flaws", ()))
             dates = np.array(labels, "datetime64") if header[0] == "Date" else None
-            return Dataset(tuple(header[1:]), dates, values, kind)
+            return Dataset(tuple(header[1:]), dates, values, kind, Reading(flaws=flaws))
 
     @cached_property
     def target(self) -> Floats:

@@ -60,7 +60,7 @@ class Plan:
         for cell in one_a_point.values():
             described.append([cell.values, None])
             if isinstance(work := cell.work, Work):
-                data = work.config.data.for_stored_table(Path(), self.datasets[work.dataset].assets)
+                data = work.config.data.for_stored_table(Path(), self.datasets[work.dataset])
                 settings = work.config.model_copy(update={"data": data}).model_dump(mode="json")
                 described[-1][1] = settings | {"sha256": hashes[work.dataset]}
         windows = self.sweep.windows and self.sweep.windows.model_dump()

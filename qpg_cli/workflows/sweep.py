@@ -148,7 +148,7 @@ def _write_settings(plan: Plan, directory: Path) -> None:
     data = plan.config.data
     if all(key == "data.holdout" for key in plan.sweep.grid if key.startswith("data.")):
         write_dataset(directory / DATA_FILE, plan.datasets[0])
-        data = data.for_stored_table(Path(DATA_FILE), plan.datasets[0].assets)
+        data = data.for_stored_table(Path(DATA_FILE), plan.datasets[0])
     elif data.path:
         data = data.model_copy(update={"path": Path(data.path.name)})
     config = plan.config.model_copy(update={"data": data})
@@ -169,7 +169,9 @@ def _write_summary(plan: Plan, directory: Path, rows: list[Row]) -> None:
 
 def _outcome(plan: Plan, directory: Path, rows: list[Row], reused: int) -> Outcome:
     failed = [row for row in rows if row["status"] == "failed"]
-    notes = list(dict.fromkeys(note for dataset in plan.datasets for note in dataset.reading.notes))
+    notes = list(
+        dict.fromkeys(note for dataset in plan.datasets for note in dataset.reading.all_notes)
+    )
     if unused := sorted({key for row in rows for key in row.get("unused", ())}):
         notes.append(f"Unused by the training method of some or all cells: {', '.join(unused)}.")
     if reused == len(rows):

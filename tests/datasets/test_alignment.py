@@ -21,18 +21,35 @@ def without(asset, rows):
     return "table.csv"
 
 
-def test_a_small_loss_names_the_asset_and_a_large_one_is_refused():
-    assert read(without("B", slice(30))).reading.dropped == {"before 'B' starts": 30}
-    assert "'B' has the fewest" in refusal(without("B", slice(200)))
-    assert read("table.csv", start=PRICES.index[200].date()).rows == 100
+def test_a_hole_is_a_missing_return_for_its_asset_alone():
+    dataset = read(without("B", [*range(200), 250]))
+    expected = np.log(pd.read_csv("table.csv", index_col=0)).diff()[1:]
+    assert np.allclose(dataset.observations, expected, 0, 1e-14, equal_nan=True)
+    spans = dataset.summary()["spans"]
+    assert spans["A"] == {"start": "2020-01-06", "end": "2021-02-26", "observations": 299}
+    assert spans["B"] == {"start": "2020-10-12", "end": "2021-02-26", "observations": 97}
 
 
-@pytest.mark.parametrize(
-    ("rows", "fault"),
-    [(slice(40), "starts on"), (slice(260, 300), "ends on"), (slice(100, 140), "has a gap")],
-)
-def test_an_asset_must_cover_the_window(rows, fault):
-    assert f"'B' {fault}" in refusal(without("B", rows), start="2020-01-06", end="2021-02-26")
+def test_late_listings_cost_the_first_asset_nothing_even_if_they_are_most():
+    dataset = read(without(["B", "C"], slice(200)))
+    assert np.array_equal(dataset.values[:, 0], PRICES["A"])
+
+
+def test_assets_that_never_overlap_are_refused_by_name(qpg):
+    PRICES.assign(B=PRICES["B"][:100], C=PRICES["C"][150:]).to_csv("table.csv")
+    assert qpg("train", "table.csv").refused("'B' and 'C'", "data.assets")
+    assert qpg("fetch", "table.csv", settings=["data.assets=[A, B]"]).status == 0
+
+
+@pytest.mark.parametrize("shares", [["A"], ["A", "B"]])
+@pytest.mark.parametrize("listed", [0, 100])
+def test_an_asset_that_never_closes_keeps_the_markets_calendar(shares, listed):
+    coin = price_table(430, ["COIN"], 1).set_axis(pd.date_range("2020-01-04", periods=430))
+    market = PRICES[shares].drop(PRICES.index[[150, 204]])[listed:]
+    coin[:"2021-02-28"].join(market).to_csv("table.csv")
+    assert_holds(
+        read("table.csv"), coin.loc[PRICES.index[:listed].union(market.index)].join(market)
+    )
 
 
 def test_an_end_past_the_file_is_refused_unless_it_is_near(prices):
@@ -56,7 +73,7 @@ def test_no_return_crosses_a_long_gap(spacing, hole):
 
 def test_fetch_says_what_was_read(qpg):
     output = qpg("fetch", without("B", slice(100, 120))).stdout
-    for words in ("A, B, C", "2020-01-06 to", "280", "20: no value for 'B'", "1 across a long gap"):
+    for words in ("A, B, C", "B: 2020-01-06 to 2021-02-26, 278 observed", "299 log returns"):
         assert words in output
 
 
@@ -83,14 +100,6 @@ def test_a_runs_data_reads_back_exactly(qpg, kind, names):
     assert again.assets == names
     assert again.fingerprint() == stored.fingerprint()
     assert np.array_equal(again.values, tables.get(kind, prices))
-
-
-def test_a_return_over_a_missing_price_is_reported(qpg):
-    output = qpg("fetch", without("B", [2, 50])).stdout
-    assert "more than one period: 2 (first from 2020-01-07 to 2020-01-09)" in output
-    assert not read(without("B", slice(100, 120))).reading.notes  # that return is dropped
-    PRICES.asfreq("D").fillna({"A": 100}).to_csv("weekends.csv")
-    assert "period" not in qpg("fetch", "weekends.csv").stdout
 
 
 def in_utc(series, zone, hour=0):

@@ -47,7 +47,8 @@ def random_file(rng):
         lineterminator=rng.choice(["\n", "\r\n", "\r"]),
     ).writerows([*title, [rng.choice(["Date", " DATE", "Datum"]), *names], *rows, *footer])
     encoding = rng.choice(["utf-8", "utf-8-sig", "utf-16", "cp1252"])
-    return text.getvalue().encode(encoding), table.drop(table.index[hole])
+    table.iloc[hole, -1] = float("nan")
+    return text.getvalue().encode(encoding), table.dropna(how="all")
 
 
 @pytest.mark.parametrize("seed", range(100))
@@ -66,5 +67,5 @@ def test_a_damaged_file_is_read_or_refused_but_never_crashes(seed):
     content = content[: rng.choice([None, rng.randrange(150), rng.randrange(len(content))])]
     with suppress(InputError):
         dataset = read(saved(bytes(content)))
-        assert (dataset.values > 0).all()
+        assert not (dataset.values <= 0).any()
         assert dataset.values.shape[1] == len(set(dataset.assets))

@@ -88,18 +88,6 @@ def test_a_code_for_a_missing_value_is_not_a_crash(settings):
     assert "row 10, column 'B'" in message and "missing value" in message
 
 
-def test_splits_and_filled_in_prices_are_pointed_out():
-    def notes(table):
-        table.to_csv("table.csv")
-        return " ".join(read("table.csv").reading.notes)
-
-    table, is_early = price_table(), np.arange(300) < 200
-    assert not notes(table)
-    assert "split" in notes(table.assign(B=table["B"].where(is_early, table["B"] / 2)))
-    assert "'B' has one price for 101" in notes(table.assign(B=table["B"].where(is_early).ffill()))
-    assert "118 rows repeat" in notes(table.asfreq("D").ffill())
-
-
 @pytest.mark.parametrize("delimiter", [" ", ",", "\t"])
 def test_a_header_from_numpy_names_the_right_columns(delimiter):
     rows = np.random.default_rng(0).normal(size=(30, 3))

@@ -118,7 +118,7 @@ def test_every_real_export_reads_as_its_readme_says(qpg, shared):
         settings = ["=".join(pair) for pair in re.findall(r"`(\S+): (\w+)`", assets)]
         path = shared / "exports" / file.strip(" `")
         assert qpg("fetch", path, "--out", "out.csv", settings=settings).status == 0
-        table = pd.read_csv("out.csv", index_col="Date")
+        table = pd.read_csv("out.csv", index_col="Date").dropna()
         names = assets.split(", with")[0].strip().split(", ")
         assert list(table) == names or (names == ["one"] and table.shape[1] == 1)
         assert len(table) == int(count)

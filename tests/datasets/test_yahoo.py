@@ -1,6 +1,7 @@
 """yfinance's own cookie, retry and parsing code runs here, on canned replies."""
 
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -25,6 +26,7 @@ class CannedYahoo(requests.Session):
         super().__init__()
         self.adapters.clear()
         self.faults, self.charts, self.listed = [], 0, {}
+        self.broken, self.edit = {}, lambda ticker, closes: closes
 
     def request(self, method, url, params=None, **_):
         if "/chart/" not in url:
@@ -34,6 +36,9 @@ class CannedYahoo(requests.Session):
         if ticker == "NOPE":
             error = {"code": "Not Found", "description": "No data found, symbol may be delisted"}
             return self.reply(url, 404, json.dumps({"chart": {"result": None, "error": error}}))
+        if status := self.broken.get(ticker) or self.broken.get((ticker, "period1" in params)):
+            error = {"code": "Internal Server Error", "description": "Try later"}
+            return self.reply(url, status, json.dumps({"chart": {"result": None, "error": error}}))
         if self.faults and "period1" in params:
             fault = self.faults.pop(0)
             if isinstance(fault, Exception):
@@ -49,7 +54,7 @@ class CannedYahoo(requests.Session):
         days += pd.Timedelta(hours=0 if is_coin else 9.5)
         low, high = params.get("period1", 0), params.get("period2", 2**40)
         days = [day for day in days if low <= day.timestamp() < high]
-        adjusted = [adjusted_close(ticker, day) for day in days]
+        adjusted = self.edit(ticker, [adjusted_close(ticker, day) for day in days])
         quote = dict.fromkeys(["open", "high", "low", "close", "volume"], [100] * len(days))
         result = {
             "meta": {"currency": "USD", "instrumentType": "EQUITY", "exchangeTimezoneName": zone},
@@ -124,15 +129,68 @@ def test_each_lasting_fault_has_its_message(server, qpg, fault, words):
     assert not Path("runs").exists()
 
 
-def test_an_unknown_ticker_is_named_and_nothing_is_cached(server, qpg):
+def test_an_unknown_ticker_is_named(server, qpg):
     result = qpg("train", "market.yaml", settings=["data.assets=[ZZZ, NOPE]"])
     assert result.refused("NOPE", "does not know")
-    assert not cached_files()
+    assert not Path("runs").exists()
     assert not server.waits
 
 
-def test_a_partial_series_is_neither_cached_nor_trained_on(server, qpg):
+def test_a_late_listing_is_its_tickers_own(server, qpg):
     server.listed["ON"] = "2021-02-10"
-    assert qpg("train", "market.yaml").refused("'ON'", "2021-02-10")
-    assert not cached_files()
-    assert not Path("runs").exists()
+    spans = qpg("fetch", "market.yaml", "--json").json["spans"]
+    assert (spans["ON"]["start"], spans["ZZZ"]["observations"]) == ("2021-02-10", 40)
+
+
+@pytest.mark.parametrize("request_", ["ZZZ", ("ZZZ", True)])
+@pytest.mark.parametrize("status", [500, 401])
+def test_an_error_in_json_is_retried_and_is_no_misspelling(server, qpg, status, request_):
+    server.broken[request_] = status
+    result = qpg("fetch", "market.yaml")
+    assert (result.status, server.waits) == (1, [1, 2, 4])
+    assert "error page" in result.stderr
+
+
+def test_every_refresh_asks_again(server, qpg):
+    for factor in (1, 2, 3):
+        server.edit = lambda _, closes, factor=factor: [factor * close for close in closes]
+        qpg("fetch", "market.yaml", "--refresh", "--out", "out.csv")
+        expected = factor * adjusted_close("ZZZ", pd.Timestamp("2021-01-04"))
+        assert pd.read_csv("out.csv")["ZZZ"][0] == pytest.approx(expected)
+
+
+def test_a_rate_limit_keeps_the_finished_tickers_and_trains_on_none(server, qpg):
+    server.broken = {"ON": 429}
+    assert qpg("train", "market.yaml").status == 1
+    assert len(cached_files()) == 2 and not Path("runs").exists()
+    server.broken = {"ZZZ": 429, "BTC-USD": 429}
+    assert qpg("fetch", "market.yaml", "--json").json["assets"] == ["ZZZ", "BTC-USD", "ON"]
+
+
+def test_downloads_are_checked_for_jumps_and_stale_prices(server, qpg):
+    def edit(ticker, closes):
+        if ticker == "ON":
+            return closes[:25] + closes[24:25] * len(closes[25:])
+        return [
+            close * (100 if day == 9 else 1) * (4 if day < 30 else 1)
+            for day, close in enumerate(closes)
+        ]
+
+    server.edit = edit
+    flaws = qpg("fetch", "market.yaml", "--json").json["flaws"]
+    found = {(flaw["kind"], flaw["asset"]) for flaw in flaws}
+    assert found >= {("stale", "ON"), ("slip", "ZZZ"), ("kept_split", "ZZZ")}
+
+
+@pytest.mark.parametrize("negative", [("01-01", "01-20"), ("02-15", "02-16")])
+def test_the_advice_on_negative_closes_works(server, qpg, monkeypatch, negative):
+    def close(ticker, day, positive=adjusted_close):
+        is_negative = ticker == "ON" and negative[0] <= f"{day:%m-%d}" <= negative[1]
+        return positive(ticker, day) - 100 * is_negative
+
+    monkeypatch.setitem(globals(), "adjusted_close", close)
+    result = qpg("fetch", "market.yaml")
+    assert result.refused("'ON'", "negative")
+    advice = re.search(r"Set (data\.\w+) to (\S+)", " ".join(result.stderr.split()))
+    for setting in ("=".join(advice.groups()), "data.assets=[ZZZ, BTC-USD]"):
+        assert qpg("fetch", "market.yaml", settings=[setting]).status == 0

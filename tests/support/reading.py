@@ -28,4 +28,4 @@ def refusal(path, **settings):
 def assert_holds(dataset, frame):
     assert dataset.assets == tuple(frame)
     assert np.array_equal(dataset.dates, frame.index.to_numpy())
-    assert np.array_equal(dataset.values, frame)
+    assert np.array_equal(dataset.values, frame, equal_nan=True)

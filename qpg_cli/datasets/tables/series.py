@@ -2,12 +2,12 @@
 
 from collections import Counter
 from dataclasses import dataclass, replace
+from itertools import cycle
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from qpg_cli.datasets.alignment import in_window
 from qpg_cli.datasets.panel import Panel, listing
 from qpg_cli.datasets.plausibility import check_no_price_range, check_not_a_matrix, check_range
 from qpg_cli.datasets.settings import DataConfig
@@ -133,7 +133,7 @@ def read_series(table: Table, settings: DataConfig) -> Panel | None:
         if dates.dtype == "datetime64[D]":
             dates, remarks = trading_days(stamps, owners, grid.source)
             notes += tuple(remarks)
-        inside = in_window(dates, settings)[:, None]
+        inside = settings.covers(dates)[:, None]
         check_range(
             values if inside.all() else np.where(inside, values, np.nan), settings.kind, place
         )
@@ -145,7 +145,10 @@ def read_series(table: Table, settings: DataConfig) -> Panel | None:
             check_cells(len(dates) * len(wanted), grid.source)
             values = _widened(values[:, 0], slots[kept], owners[kept], len(wanted))
     named = tuple(dict.fromkeys(filter(None, fields)))
-    return Panel(tuple(wanted.values()), dates, values, named, +dropped, notes)
+    adjusted = frozenset(
+        a for a, f in zip(wanted.values(), cycle(fields)) if field_of(f) is Field.ADJUSTED
+    )
+    return Panel(tuple(wanted.values()), dates, values, named, +dropped, notes, adjusted)
 
 
 def _owners(grid: Grid, tickers: int | None, assets: list[str]) -> np.ndarray:
