@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from qpg_cli.optics import homodyne
+from qpg_cli.optics import kerr_tables
 from qpg_cli.optics.alias import AliasTable
 from tests.support.circuits import fock_moments, random_circuit
 
@@ -50,9 +50,9 @@ def test_the_table_resolves_a_squeezed_quadrature():
 
 @pytest.mark.parametrize("kappa", [0, 0.1])
 def test_blocks_are_the_rows_of_one_draw_even_when_no_table_is_kept(kappa, monkeypatch):
-    monkeypatch.setattr(homodyne, "_BLOCK_VALUES", 300)
-    monkeypatch.setattr(homodyne, "_LARGE_BLOCK_VALUES", 900)
-    monkeypatch.setattr(homodyne, "_TABLE_BYTES", 0)
+    monkeypatch.setattr(kerr_tables, "BLOCK_VALUES", 300)
+    monkeypatch.setattr(kerr_tables, "LARGE_BLOCK_VALUES", 900)
+    monkeypatch.setattr(kerr_tables, "_TABLE_BYTES", 0)
     circuit = random_circuit("pairs", 3, kappa=kappa)
     blocks = list(circuit.sampler().blocks(1001, np.random.default_rng(0)))
     assert len(blocks) > 2
