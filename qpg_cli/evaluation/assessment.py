@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 
 from qpg_cli import progress
 from qpg_cli.config.schema import Config
+from qpg_cli.datasets.moments import Moments
 from qpg_cli.evaluation.comparison import ModelComparison, Score
 from qpg_cli.evaluation.correlation import correlation_metrics
 from qpg_cli.evaluation.marginal_comparison import (
@@ -20,6 +22,7 @@ from qpg_cli.evaluation.marginal_comparison import (
 from qpg_cli.evaluation.row_sets import RowSet
 from qpg_cli.evaluation.statistics import JOINT_NAMES, Statistics
 from qpg_cli.model import Model
+from qpg_cli.optics.circuit import NoSampler
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,20 +91,21 @@ def assess(model: Model, sets: Sequence[RowSet], config: Config) -> Assessment:
         else correlation_metrics(rows.correlation, generated)
         for rows in sets
     }
-    if (training := sets[0].rows) is None:
+    training, target = sets[0].rows, sets[0].correlation
+    if training is None or target is None:
         return Assessment(model, sets, fits, {})
     settings, shots, seed = config.evaluate, config.sample.shots, config.sample.seed
-    weights = settings.portfolio(model.assets)
-    compared = marginal_rows(model, training, settings.marginal_fraction)
-    with progress.task("Comparing the marginals"):
+    compared, marginals = marginal_rows(model, training, settings.marginal_fraction), None
+    with progress.task("Comparing the marginals"), suppress(NoSampler):
         marginals = compare_marginals(model, compared, shots, seed, settings.bins)
-    fits["training"] |= marginals.metrics
-    comparison, scores = ModelComparison.of(model, training, weights, seed), {}
+        fits["training"] |= marginals.metrics
+    moments = Moments(model.mean, model.scale * model.raw_deviation, target)
+    comparison, scores = ModelComparison.of(model, training, moments, config), {}
     for rows in progress.track(sets, "Scoring the models"):
         if rows.rows is None:
             continue
         scores[rows.key] = comparison.score(rows.rows)
-        if rows.key != "training":
+        if marginals and rows.key != "training":
             standard = comparison.scoring.standardised(rows.rows)
             fits[rows.key] |= mean_distances(standard, marginals.generated, settings.bins)
     return Assessment(model, sets, fits, scores, marginals, comparison)

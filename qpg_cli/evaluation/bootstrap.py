@@ -1,42 +1,33 @@
 """Intervals for the data's own figures, by a circular block bootstrap.
 
 A resample is held as the number of times that it takes each row, so no column is sorted twice.
+arch has this bootstrap, but importing it takes longer than all the resampling.
 """
 
 from collections.abc import Iterator
 
 import numpy as np
 
+from qpg_cli.evaluation.persistence import block_length
 from qpg_cli.evaluation.statistics import (
     ScoringSetup,
     Statistics,
+    observed_mean,
     risk_statistics,
     shape_statistics,
 )
 from qpg_cli.optics import Floats
-from qpg_cli.risk.shortfall import TailRisk, tail_sizes
+from qpg_cli.risk.shortfall import LEVELS, TailRisk, tail_sizes
 
 FEWEST_ROWS = 20
 _COVERAGE = (0.025, 0.975)
 _RESAMPLES = (200, 1000)
-_WORK = 2 * 10**9
+_WORK = 5 * 10**8
 # Drawing a resample takes as long as measuring this many columns on it.
 _COUNTING_COST = 20
+# The block length follows the mean over this many columns at most.
+_MOST_JUDGED = 50
 _BLOCK_VALUES = 2**22
-
-
-def autocorrelation(rows: Floats) -> Floats:
-    """Each column's, at lag 1."""
-    centred = rows - rows.mean(axis=0)
-    power = np.einsum("ij,ij->j", centred, centred)
-    return np.einsum("ij,ij->j", centred[1:], centred[:-1]) / np.where(power > 0, power, 1)
-
-
-def block_length(rows: Floats) -> int:
-    """n^⅓, or for persistent rows the length that suits an autoregression of order 1."""
-    memory = min(abs(float(autocorrelation(rows).mean())), 0.999)
-    stretch = max(1, 1.5 * (2 * memory / (1 - memory**2)) ** 2)
-    return round(min((stretch * len(rows)) ** (1 / 3), len(rows) / 5))
 
 
 def resampled_counts(
@@ -52,19 +43,22 @@ def resampled_counts(
 
 def counted_tail_risk(gains: Floats, order: np.ndarray, counts: np.ndarray) -> TailRisk:
     """`tail_risk` of each resample, shape (levels, resamples, columns). `order` sorts `gains`."""
-    sizes = tail_sizes(len(gains))
     by_row = np.array(counts.T, np.int32, order="C")
-    var, es = np.empty((2, len(sizes), len(counts), gains.shape[1]))
+    var, es = np.full((2, len(LEVELS), len(counts), gains.shape[1]), np.nan)
     for column, ranked in enumerate(order.T):
-        depth = int(1.5 * sizes.max()) + 10
-        while by_row[ranked[:depth]].sum(axis=0).min() < sizes.max():
-            depth += depth // 2
+        missing = np.flatnonzero(np.isnan(gains[:, column]))
+        if not (observed := len(gains) - len(missing)):
+            continue
+        sizes = tail_sizes(len(gains) - by_row[missing].sum(axis=0)[:, None]).T.clip(1e-9)
+        depth = min(int(1.5 * sizes.max()) + 10, observed)
+        while depth < observed and (by_row[ranked[:depth]].sum(axis=0) < sizes[0]).any():
+            depth = min(depth + depth // 2, observed)
         losses, taken = -gains[ranked[:depth], column], by_row[ranked[:depth]]
         seen = taken.cumsum(axis=0, dtype=np.int32)
         for level, size in enumerate(sizes):
             is_whole = seen < size
             whole = taken * is_whole
-            var[level, :, column] = last = losses[np.count_nonzero(is_whole, axis=0)]
+            var[level, :, column] = last = losses.take(is_whole.sum(axis=0), mode="clip")
             es[level, :, column] = (losses @ whole + last * (size - whole.sum(axis=0))) / size
     return TailRisk(var, es)
 
@@ -77,7 +71,10 @@ def intervals(
     The second result says how they were made.
     """
     affordable = _WORK // (len(rows) * (rows.shape[1] + _COUNTING_COST))
-    block, resamples = block_length(rows), int(np.clip(affordable, *_RESAMPLES))
+    block, resamples = (
+        block_length(rows[:, :: -(-rows.shape[1] // _MOST_JUDGED)]),
+        int(np.clip(affordable, *_RESAMPLES)),
+    )
     gains, series = scoring.gains(rows), series | scoring.joint_events(rows)
     order = np.argsort(gains, axis=0)
     found = []
@@ -86,7 +83,10 @@ def intervals(
         found.append(
             risk_statistics(counted_tail_risk(gains, order, counts))
             | shape_statistics(rows, shares)
-            | {name: shares @ by_row[:, None] for name, by_row in series.items()}
+            | {
+                name: observed_mean(by_row[:, None], shares=shares)
+                for name, by_row in series.items()
+            }
         )
     bounds = {
         name: np.quantile(np.concatenate([part[name] for part in found]), _COVERAGE, axis=0)

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from qpg_cli.config.schema import Config
+from qpg_cli.datasets.moments import Moments
 from qpg_cli.evaluation import bootstrap
 from qpg_cli.evaluation.model_risk import (
     ModelRisk,
@@ -16,6 +18,7 @@ from qpg_cli.evaluation.statistics import (
     LEVEL_NAMES,
     ScoringSetup,
     Statistics,
+    observed_mean,
     sample_statistics,
     shape_statistics,
     variogram_score,
@@ -37,6 +40,7 @@ class Score:
 
     `by_model` holds each model's log-likelihood, variogram score and VaR breaches. Beside those of
     `figures`, `intervals` has the circuit's lead in log-likelihood, under each baseline's name.
+    `log_densities` are the circuit's, row by row.
     """
 
     rows: int
@@ -46,11 +50,15 @@ class Score:
     by_model: dict[str, dict[str, float]]
     no_exact_form: str | None
     plotted: Floats
+    log_densities: Floats
 
 
 @dataclass(frozen=True, eq=False)
 class ModelComparison:
-    """`shown` are the assets that plots show: from the heaviest tail to the lightest."""
+    """`shown` are the assets that plots show: from the heaviest tail to the lightest.
+
+    Values have no portfolio to speak of, unless the user gives them weights.
+    """
 
     model: Model
     baselines: dict[str, Elliptical]
@@ -58,20 +66,36 @@ class ModelComparison:
     risks: dict[str, ModelRisk]
     shown: Sequence[int]
     seed: int
+    has_portfolio: bool
 
     @classmethod
-    def of(cls, model: Model, training: Floats, weights: Floats, seed: int) -> "ModelComparison":
-        scoring = ScoringSetup.of(training, model.is_of_returns, weights)
+    def of(
+        cls, model: Model, training: Floats, moments: Moments, config: Config
+    ) -> "ModelComparison":
+        """The baselines get the circuit's `moments`, shrunk or not, so it has no head start."""
+        weights, seed = config.evaluate.portfolio(model.assets), config.sample.seed
+        scoring = ScoringSetup.of(training, model.is_of_returns, weights, moments)
         shapes = shape_statistics(training, np.full(len(training), 1 / len(training)))
         shown = spread_by_misfit(shapes["excess_kurtosis"][1:].tolist(), _MOST_SHOWN)
-        baselines = {"normal": fit_normal(training), "student_t": fit_student(training)}
+        baselines = {
+            "normal": fit_normal(training, moments),
+            "student_t": fit_student(training, moments, config.data.correlation == "shrunk"),
+        }
         risks = {
             name: elliptical_risk(baseline, scoring, shown, seed)
             for name, baseline in baselines.items()
         }
         is_normal = _is_same(model, baselines["normal"])
         own = risks["normal"] if is_normal else circuit_risk(model, scoring, shown, seed)
-        return cls(model, baselines, scoring, {"circuit": own} | risks, shown, seed)
+        return cls(
+            model,
+            baselines,
+            scoring,
+            {"circuit": own} | risks,
+            shown,
+            seed,
+            model.is_of_returns or config.evaluate.weights is not None,
+        )
 
     def score(self, rows: Floats) -> Score:
         densities = {name: model.log_density(rows) for name, model in self.baselines.items()}
@@ -87,7 +111,9 @@ class ModelComparison:
             intervals.pop(name, None)
         by_model = self._model_scores(rows, densities | {"circuit": circuit})
         plotted = plotted_columns(rows, self.scoring, self.shown)
-        return Score(len(rows), figures, intervals, method, by_model, no_exact_form, plotted)
+        return Score(
+            len(rows), figures, intervals, method, by_model, no_exact_form, plotted, circuit
+        )
 
     def _model_scores(
         self, rows: Floats, densities: dict[str, Floats]
@@ -99,8 +125,8 @@ class ModelComparison:
             if self.scoring.has_pairs:
                 scores[name]["variogram_score"] = variogram_score(gaps, forecast.gaps)
             for level in LEVEL_NAMES:
-                breaches = losses > forecast.figures[f"var_{level}"][0]
-                scores[name][f"var_{level}_breaches"] = float(breaches.mean())
+                is_breach = np.sign(losses - forecast.figures[f"var_{level}"][0]).clip(0)
+                scores[name][f"var_{level}_breaches"] = float(observed_mean(is_breach))
         return scores
 
 
@@ -123,7 +149,7 @@ def _is_same(model: Model, normal: Elliptical) -> bool:
     if not model.circuit.is_gaussian:
         return False
     factor = model.scale[:, None] * np.linalg.cholesky(model.circuit.covariance())
-    gaps = np.column_stack([factor - normal.factor, model.shift - normal.location])
+    gaps = np.column_stack([factor - normal.factor, model.mean - normal.location])
     return bool((np.abs(gaps) < 1e-9 * normal.widths[:, None]).all())
 
 

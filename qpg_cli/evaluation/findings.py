@@ -7,10 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from qpg_cli.evaluation.assessment import Assessment
-from qpg_cli.evaluation.bootstrap import FEWEST_ROWS, autocorrelation
+from qpg_cli.evaluation.bootstrap import FEWEST_ROWS
 from qpg_cli.evaluation.comparison import MODEL_NAMES, ModelComparison, Score, unmeasurable
+from qpg_cli.evaluation.marginal_comparison import MarginalComparison
+from qpg_cli.evaluation.persistence import autocorrelations, clustering_scores
 from qpg_cli.evaluation.row_sets import RowSet, rows_in_common
-from qpg_cli.evaluation.statistics import LEVEL_NAMES
+from qpg_cli.evaluation.statistics import LEVEL_NAMES, observed_mean
+from qpg_cli.families.registry import family
 from qpg_cli.optics import Floats
 
 # A finding must be both large enough to matter and too large to be chance.
@@ -18,13 +21,15 @@ _STANDARD_ERRORS = 4
 _LEAST_KURTOSIS = 0.5
 _LEAST_SKEWNESS = 0.5
 _LEAST_AUTOCORRELATION = 0.3
-_LEAST_CLUSTERING = 0.1
 _LEAST_NEGATIVE_SHARE = 0.01
 _LEAST_LEAD = 0.005
 # Twice the t's total gain in log-likelihood passes this once in 1,000 normal samples.
 _LIKELIHOOD_RATIO = 10
 _MOST_NOISE = 0.05
 _MOST_SCALE = 10
+# In training deviations. No model here expects the first; the second counts if it sways the score.
+_ABSURD, _FAR, _SWAYING_NATS = 30, 8, 1
+_MOST_NAMED_ROWS = 5
 
 
 @dataclass(frozen=True)
@@ -36,21 +41,22 @@ class Finding:
 def findings(assessment: Assessment) -> list[Finding]:
     found = list(_about_the_rows(assessment))
     comparison, training = assessment.comparison, assessment.sets[0].rows
-    if comparison is None or assessment.marginals is None or training is None:
+    if comparison is None or training is None:
         return found
-    score, assets = assessment.scores["training"], assessment.model.assets
-    scored = assessment.scored()
+    score, scored = assessment.scores["training"], assessment.scored()
     if score.no_exact_form:
         message = f"No log-likelihood is given for the circuit. {score.no_exact_form}"
         found.append(Finding("no_exact_form", message))
     return [
+        *(finding for pair in scored for finding in _outliers(comparison, *pair)),
         *found,
         *_about_the_models(comparison),
-        *(list(_heavy_tails(comparison, score)) or _baseline_wins(comparison, scored)),
-        *_shortfall(comparison, *scored[-1]),
-        *_skew(score, assets),
-        *_negative_values(comparison, training, assessment.marginals.generated),
-        *_serial_dependence(training, assets),
+        *_heavy_tails(comparison, score),
+        *_baseline_wins(comparison, scored),
+        *(finding for pair in scored for finding in _shortfall(comparison, *pair)),
+        *_skew(comparison, score),
+        *_negative_values(comparison, training, assessment.marginals),
+        *_serial_dependence(comparison, training),
     ]
 
 
@@ -63,7 +69,9 @@ def _about_the_rows(assessment: Assessment) -> Iterator[Finding]:
             "not out of sample. Choose later rows with --set data.start=DATE.",
         )
     if last.key == "on" and training.rows is not None and last.rows is not None:
-        ratio = np.median(np.abs(last.rows).mean(axis=0) / np.abs(training.rows).mean(axis=0))
+        ratio = np.nanmedian(
+            observed_mean(np.abs(last.rows)) / observed_mean(np.abs(training.rows))
+        )
         # A few rows can be that quiet by chance, but hardly that wild.
         if ratio > _MOST_SCALE or (ratio < 1 / _MOST_SCALE and len(last.rows) >= FEWEST_ROWS):
             yield Finding(
@@ -103,7 +111,11 @@ def _about_the_models(comparison: ModelComparison) -> Iterator[Finding]:
     for name, forecast in comparison.risks.items():
         value, error = forecast.figures["es_99"][0], forecast.errors["es_99"][0]
         spread = value - forecast.figures["var_95"][0]
-        if not error <= _MOST_NOISE * max(abs(value), spread):
+        if (
+            comparison.has_portfolio
+            and forecast.shots
+            and not error <= _MOST_NOISE * max(abs(value), spread)
+        ):
             yield Finding(
                 "noisy",
                 f"The {MODEL_NAMES[name]}'s portfolio expected shortfall is dominated by a few "
@@ -116,15 +128,14 @@ def _heavy_tails(comparison: ModelComparison, score: Score) -> Iterator[Finding]
     data, model = score.figures["excess_kurtosis"][0], circuit["excess_kurtosis"][0]
     gain = likelihood["student_t"]["log_likelihood"] - likelihood["normal"]["log_likelihood"]
     is_heavy = data - model > _LEAST_KURTOSIS and 2 * score.rows * gain > _LIKELIHOOD_RATIO
-    if not is_heavy or comparison.model.circuit.ansatz == "tails":
+    if not is_heavy or family(comparison.model.circuit.ansatz).FITS_SHAPE:
         return
-    needs = ", on rows that are not singular" if comparison.baselines["normal"].shrinkage else ""
     yield Finding(
         "heavy_tails",
         f"The data has heavy tails: its excess kurtosis is {data:.1f} against {model:z.1f} for "
         f"this circuit. A Student t gains {gain:.2f} "
         f"nats a row over a normal. To fit the tails, train with circuit.ansatz: tails "
-        f"(--set circuit.ansatz=tails){needs}.",
+        f"(--set circuit.ansatz=tails).",
     )
 
 
@@ -143,12 +154,12 @@ def _baseline_wins(
 
 
 def _shortfall(comparison: ModelComparison, rows: RowSet, score: Score) -> Iterator[Finding]:
-    if "es_975" not in score.intervals:
+    if "es_975" not in score.intervals or not comparison.has_portfolio:
         return
     low, high = score.intervals["es_975"][:, 0]
     value = comparison.risks["circuit"].figures["es_975"][0]
     form = ".2%" if comparison.scoring.are_losses_fractions else ",.5g"
-    if not low <= value <= high:
+    if value < low or value > high:
         yield Finding(
             "shortfall",
             f"The circuit {'under' if value < low else 'over'}states the portfolio's 97.5% "
@@ -157,27 +168,51 @@ def _shortfall(comparison: ModelComparison, rows: RowSet, score: Score) -> Itera
         )
 
 
-def _skew(score: Score, assets: tuple[str, ...]) -> Iterator[Finding]:
+def _outliers(comparison: ModelComparison, rows: RowSet, score: Score) -> Iterator[Finding]:
+    if rows.rows is None:
+        return
+    sizes = np.nan_to_num(np.abs(comparison.scoring.standardised(rows.rows)))
+    largest = sizes.max(axis=1)
+    cost = np.nan_to_num((np.median(score.log_densities) - score.log_densities) / score.rows)
+    far = np.flatnonzero((largest > _ABSURD) | ((largest > _FAR) & (cost > _SWAYING_NATS)))
+    named = [
+        f"{f'row {row + 1:,}' if rows.dates is None else rows.dates[row]} "
+        f"({comparison.model.assets[sizes[row].argmax()]}, {largest[row]:,.3g} standard deviations)"
+        for row in far[np.argsort(-largest[far])][:_MOST_NAMED_ROWS]
+    ]
+    if named:
+        lowered = f" They lower its log-likelihood by {cost[far].sum():,.3g} nats a row."
+        yield Finding(
+            "outliers",
+            f"Far outliers in {rows.title}, {len(far):,} in all: {', '.join(named)}."
+            f"{lowered * bool(cost[far].sum() > 0)} Check those values.",
+        )
+
+
+def _skew(comparison: ModelComparison, score: Score) -> Iterator[Finding]:
     if "skewness" not in score.intervals:
         return
     skewness, (low, high) = score.figures["skewness"][1:], score.intervals["skewness"][:, 1:]
+    own, assets = comparison.risks["circuit"].figures["skewness"][1:], comparison.model.assets
     least = max(_LEAST_SKEWNESS, _STANDARD_ERRORS * math.sqrt(6 / score.rows))
-    is_skewed = (np.abs(skewness) > least) & (low * high > 0)
-    if is_skewed.any():
-        worst = int(np.argmax(np.abs(skewness) * is_skewed))
+    is_missed = (np.abs(skewness - own) > least) & ((own < low) | (own > high))
+    if is_missed.any():
+        worst = int(np.where(is_missed, np.abs(skewness - own), 0).argmax())
         yield Finding(
             "skew",
-            f"Skew is not captured: {is_skewed.sum()} of {len(assets)} series are skewed, "
-            f"{assets[worst]} the most at {skewness[worst]:.1f}. Every circuit's outputs are "
-            "symmetric about their means, so one tail comes out too light and the other too heavy.",
+            f"Skew is not captured in {is_missed.sum()} of {len(assets)} series. The widest gap "
+            f"is for {assets[worst]}: {skewness[worst]:z.1f} in the data, and {own[worst]:z.1f} in "
+            "the circuit. One tail comes out too light and the other too heavy.",
         )
 
 
 def _negative_values(
-    comparison: ModelComparison, training: Floats, standard: Floats
+    comparison: ModelComparison, training: Floats, marginals: MarginalComparison | None
 ) -> Iterator[Finding]:
+    if marginals is None:
+        return
     zero = comparison.scoring.standardised(np.zeros(training.shape[1]))
-    shares = np.mean(standard < zero[:, None], axis=1) * (training.min(axis=0) >= 0)
+    shares = np.mean(marginals.generated < zero[:, None], axis=1) * (np.nanmin(training, 0) >= 0)
     is_wrong = shares > max(_LEAST_NEGATIVE_SHARE, 10 / len(training))
     if is_wrong.any():
         yield Finding(
@@ -188,12 +223,9 @@ def _negative_values(
         )
 
 
-def _serial_dependence(training: Floats, assets: tuple[str, ...]) -> Iterator[Finding]:
-    least = _STANDARD_ERRORS / math.sqrt(len(training))
-    levels = autocorrelation(training)
-    # Ranks, so that two extreme days in a row do not pass for a pattern.
-    sizes = np.abs(training - np.median(training, axis=0))
-    sizes = autocorrelation(sizes.argsort(axis=0).argsort(axis=0).astype(float))
+def _serial_dependence(comparison: ModelComparison, training: Floats) -> Iterator[Finding]:
+    assets, least = comparison.model.assets, _STANDARD_ERRORS / math.sqrt(len(training))
+    (levels,) = autocorrelations(training, 1)
     if (is_dependent := np.abs(levels) > max(least, _LEAST_AUTOCORRELATION)).any():
         worst = int(np.abs(levels).argmax())
         yield Finding(
@@ -203,10 +235,14 @@ def _serial_dependence(training: Floats, assets: tuple[str, ...]) -> Iterator[Fi
             f"{assets[worst]}). The circuit and the baselines draw each row independently, so "
             "their samples are not a time series.",
         )
-    elif sizes.mean() > max(least, _LEAST_CLUSTERING):
+    # A market's calm and rough spells show best in the portfolio.
+    scores = clustering_scores(comparison.scoring.gains(training))
+    if (is_clustered := scores > _STANDARD_ERRORS + math.log10(len(scores)) / 2).any():
+        names = np.array(["the portfolio", *assets])[np.argsort(-scores)[: is_clustered.sum()]]
         yield Finding(
             "volatility_clustering",
-            "Order in time is not captured: large moves follow large moves (mean lag-1 rank "
-            f"correlation {sizes.mean():.2f}). The circuit and the baselines draw each row "
-            "independently, so their risk figures are averages over calm and rough spells.",
+            f"Order in time is not captured: large moves follow large moves, in "
+            f"{', '.join(names[:3])}{f' and {len(names) - 3:,} more' * (len(names) > 3)}. The "
+            "circuit and the baselines draw each row independently, so their risk figures are "
+            "long-run averages over calm and rough spells. 'qpg forecast' gives tomorrow's.",
         )

@@ -11,9 +11,10 @@ from qpg_cli.optics import Floats
 
 
 def with_transmission(model: Model, transmission: Floats) -> Model:
-    """No gate changes. The affine map is calibrated again, so each output keeps its variance."""
+    """No gate changes. The affine map is calibrated again, so each output keeps its moments."""
     changed = replace(model, circuit=model.circuit.with_transmission(transmission))
-    return replace(changed, scale=model.scale * model.raw_deviation / changed.raw_deviation)
+    scale = model.scale * model.raw_deviation / changed.raw_deviation
+    return replace(changed, scale=scale, shift=model.mean - scale * changed.circuit.mean())
 
 
 def loss_effect(trained: Model, changed: Model, target: Floats) -> dict[str, Any]:

@@ -21,7 +21,7 @@ from qpg_cli.optics import Floats
 _MOST_VALUES = 2 * 10**7
 # With fewer, the distances would measure the samples' noise and not the circuit.
 _FEWEST_SHOTS = 10_000
-_REPLICA_VALUES = 2 * 10**6
+_REPLICA_VALUES = 5 * 10**5
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +48,7 @@ def marginal_rows(model: Model, training: Floats, fraction: float) -> Floats:
 def mean_distances(observed: Floats, generated: Floats, bins: int) -> dict[str, float]:
     """Between standardised rows and `generated_marginals`."""
     found = distances(sorted_columns(observed), generated, bins)
-    return {"tvd_mean": float(found.tvd.mean()), "ks_mean": float(found.ks.mean())}
+    return {"tvd_mean": float(np.nanmean(found.tvd)), "ks_mean": float(np.nanmean(found.ks))}
 
 
 def training_distances(model: Model, training: Floats, config: Config) -> dict[str, float]:
@@ -67,16 +67,18 @@ def compare_marginals(
     shots = generated.shape[1]
     repeats = int(np.clip(_REPLICA_VALUES // rows.size, 2, 50))
     replicas = model.sample(repeats * len(rows), np.random.default_rng([seed, 1]), "standard")
+    replicas = np.where(np.isnan(rows), np.nan, replicas.reshape(repeats, *rows.shape))
+    counts = np.count_nonzero(~np.isnan(rows), axis=0)
     after = distances(observed, generated, bins)
     before = distances(observed, generated * model.raw_deviation[:, None], bins)
-    perfect = perfect_distances(replicas.reshape(repeats, *rows.shape), generated, bins)
+    perfect = perfect_distances(replicas, generated, bins)
     columns = {
         "tvd": after.tvd,
         "ks": after.ks,
-        "ks_p": ks_p_values(after.ks, len(rows), shots),
+        "ks_p": ks_p_values(after.ks, counts, shots),
         "tvd_raw": before.tvd,
         "ks_raw": before.ks,
-        "ks_p_raw": ks_p_values(before.ks, len(rows), shots),
+        "ks_p_raw": ks_p_values(before.ks, counts, shots),
         "tvd_perfect": perfect.tvd,
         "ks_perfect": perfect.ks,
     }

@@ -16,11 +16,12 @@ class Distances:
 
 
 def standardised(rows: Floats) -> Floats:
-    return (rows - rows.mean(axis=0)) / rows.std(axis=0, ddof=1)
+    rows = np.ldexp(rows, -np.frexp(np.nanmax(np.abs(rows), axis=0))[1])  # squares stay finite
+    return (rows - np.nanmean(rows, axis=0)) / np.nanstd(rows, axis=0, ddof=1)
 
 
 def sorted_columns(rows: Floats) -> Floats:
-    """Shape (N, rows), each asset in ascending order."""
+    """Shape (N, rows), each asset in ascending order, and then its NaN."""
     columns = np.array(rows.T, order="C")
     columns.sort()
     return columns
@@ -35,9 +36,11 @@ def distances(observed: Floats, generated: Floats, bins: int) -> Distances:
     >>> found.tvd, found.ks
     (array([0.5]), array([0.5]))
     """
-    tvd, ks = np.empty((2, len(observed)))
-    steps = np.arange(observed.shape[1] + 1) / observed.shape[1]
+    tvd, ks = np.full((2, len(observed)), np.nan)
     for asset, (data, model) in enumerate(zip(observed, generated, strict=True)):
+        if not len(data := data[: data.searchsorted(np.nan)]):
+            continue
+        steps = np.arange(len(data) + 1) / len(data)
         edges = np.linspace(min(data[0], model[0]), max(data[-1], model[-1]), bins + 1)[1:-1]
         below = data.searchsorted(edges) / len(data) - model.searchsorted(edges) / len(model)
         tvd[asset] = np.abs(np.diff(below, prepend=0, append=0)).sum() / 2
@@ -47,12 +50,12 @@ def distances(observed: Floats, generated: Floats, bins: int) -> Distances:
     return Distances(tvd, ks)
 
 
-def ks_p_values(ks: Floats, observed_rows: int, generated_rows: int) -> Floats:
+def ks_p_values(ks: Floats, observed_rows: int | np.ndarray, generated_rows: int) -> Floats:
     """From Kolmogorov's distribution at the effective sample size nm/(n + m)."""
     from scipy.stats import kstwo
 
     size = observed_rows * generated_rows / (observed_rows + generated_rows)
-    return kstwo.sf(ks, max(1, round(size)))
+    return kstwo.sf(ks, np.maximum(1, np.round(size)))
 
 
 def perfect_distances(replicas: Floats, generated: Floats, bins: int) -> Distances:

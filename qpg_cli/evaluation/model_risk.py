@@ -20,15 +20,16 @@ from qpg_cli.evaluation.statistics import (
 )
 from qpg_cli.model import Model
 from qpg_cli.optics import Floats
+from qpg_cli.optics.circuit import NoSampler
 from qpg_cli.risk.baselines import Elliptical
 from qpg_cli.risk.shortfall import LEVELS, TailRisk, outcomes, tail_risk
 
 _BATCHES = 10
 # A budget of values, and the fewest and most shots that it may buy.
-_ELLIPTICAL_EFFORT = (10**7, 50_000, 400_000)
-_KERR_EFFORT = (4 * 10**7, 200_000, 2_000_000)
-_GAP_VALUES = 2 * 10**6
-_PLOTTED_SHOTS = 40_000
+_ELLIPTICAL_EFFORT = (2 * 10**6, 20_000, 200_000)
+_SAMPLED_EFFORT = (5 * 10**6, 100_000, 500_000)
+_GAP_VALUES = 10**6
+_PLOTTED_SHOTS = 20_000
 _QUADRATURE_NODES = 96
 
 
@@ -55,9 +56,12 @@ def plotted_columns(rows: Floats, scoring: ScoringSetup, shown: Sequence[int]) -
 def circuit_risk(model: Model, scoring: ScoringSetup, shown: Sequence[int], seed: int) -> ModelRisk:
     if model.circuit.is_gaussian:
         factor = model.scale[:, None] * np.linalg.cholesky(model.circuit.covariance())
-        return elliptical_risk(Elliptical(model.shift, factor), scoring, shown, seed)
-    size = _batch_size(len(model.assets), *_KERR_EFFORT)
-    blocks = model.sample_blocks(_BATCHES * size, np.random.default_rng([seed, 2]))
+        return elliptical_risk(Elliptical(model.mean, factor), scoring, shown, seed)
+    size = _batch_size(len(model.assets), *_SAMPLED_EFFORT)
+    try:
+        blocks = model.sample_blocks(_BATCHES * size, np.random.default_rng([seed, 2]))
+    except NoSampler:
+        return _unknown(scoring, shown)
     return _averaged(
         _in_batches(blocks, size), lambda rows: sample_statistics(rows, scoring), scoring, shown
     )
@@ -88,6 +92,13 @@ def elliptical_risk(
     return _averaged(batches(), figures, scoring, shown)
 
 
+def _unknown(scoring: ScoringSetup, shown: Sequence[int]) -> ModelRisk:
+    figures = sample_statistics(np.tile(scoring.moments.mean, (2, 1)), scoring)
+    figures = {name: np.full_like(values, np.nan) for name, values in figures.items()}
+    gaps = np.full(scoring.pairs.shape, np.nan)
+    return ModelRisk(figures, figures, 0, gaps, np.empty((1 + len(shown), 0)))
+
+
 def _control(model: Elliptical, scoring: ScoringSetup) -> tuple[Callable[[Floats], Floats], Floats]:
     """A stand-in for the portfolio, with nearly the same sampling error, and its exact figures.
 
@@ -96,7 +107,7 @@ def _control(model: Elliptical, scoring: ScoringSetup) -> tuple[Callable[[Floats
     is_long = scoring.are_log_returns and bool(scoring.weights.min() >= 0)
     size = scoring.weights.sum() if is_long else 1
     shares = scoring.weights[None] / size
-    width = np.linalg.norm(shares @ model.factor, axis=1)
+    width = np.hypot.reduce(shares @ model.factor, axis=1, initial=0)
     exact = size * _exact_risk(model, shares @ model.location, width, is_long)
     return lambda rows: size * outcomes(rows @ shares[0], is_long), exact
 
@@ -148,7 +159,7 @@ def _averaged(
         stacked = {name: np.array([batch[name] for batch in found]) for name in found[0]}
         means = {name: values.mean(axis=0) for name, values in stacked.items()}
         errors = {
-            name: (values - values[0]).std(axis=0, ddof=1) / math.sqrt(len(values))
+            name: np.hypot.reduce(values - means[name]) / math.sqrt(_BATCHES * (_BATCHES - 1))
             for name, values in stacked.items()
         }
     return ModelRisk(means, errors, shots, np.mean(gaps, axis=0), np.hstack(plotted))

@@ -54,6 +54,8 @@ class Family(Protocol):
 
     # Whether a few rows an asset get shrunk correlations, unless `data.correlation` says.
     SHRINKS_BY_DEFAULT: bool
+    # Whether the fit looks at the rows' distribution, and not only at their correlations.
+    FITS_SHAPE: bool
 
     def fit(self, task: FitTask) -> Fit: ...
 

@@ -53,6 +53,7 @@ class Section:
     paragraphs: Sequence[str] = ()
     tables: Sequence[Table] = ()
     pictures: Sequence[Picture] = ()
+    is_folded: bool = False
 
 
 def cell_text(cell: Cell) -> str:

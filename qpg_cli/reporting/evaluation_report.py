@@ -7,18 +7,17 @@ from typing import Any
 from qpg_cli.config.schema import Config
 from qpg_cli.evaluation.assessment import Assessment
 from qpg_cli.evaluation.findings import Finding
-from qpg_cli.explanation.explanation import Explanation
 from qpg_cli.reporting.content import Section, Table
-from qpg_cli.reporting.explanation_sections import explanation_sections
 from qpg_cli.reporting.fit_sections import (
     correlation_sections,
+    correlation_verdict,
     marginal_section,
     sets_table,
     training_section,
 )
 from qpg_cli.reporting.metric_tables import loss_table, marginal_tables
-from qpg_cli.reporting.risk_sections import findings_sections, risk_sections
-from qpg_cli.reporting.risk_tables import scoreboard
+from qpg_cli.reporting.risk_sections import detail_sections, headline_section
+from qpg_cli.reporting.risk_tables import fit_scoreboard, risk_scoreboards
 from qpg_cli.reporting.summaries import data_table, training_tables
 from qpg_cli.store.trained import TrainedRun
 
@@ -42,21 +41,19 @@ class EvaluationReport:
         return title + (", with another transmission" if self.loss else "")
 
     def sections(self) -> list[Section]:
-        """Training and explanation describe the circuit as trained, so a loss leaves them out."""
+        """The answer first, and the rest folded. Under another loss, training is left out."""
         run, assessment = self.run, self.assessment
-        sections = findings_sections(self.findings)
-        if self.on or self.loss:
-            sections.append(Section("What is evaluated", tables=self._changes()))
-        if not self.loss:
-            sections.append(training_section(run))
-        sections += correlation_sections(assessment)
+        opening = f"The circuit is {run.description}. {correlation_verdict(assessment)}"
+        sections = [headline_section(assessment, opening, self._changes())]
+        if self.findings:
+            sections.append(Section("What it misses", [found.message for found in self.findings]))
+        details = [*detail_sections(assessment), *correlation_sections(assessment)]
         if assessment.marginals:
             bins = self.config.evaluate.bins
-            sections.append(marginal_section(assessment.marginals, run.model.assets, bins))
-        sections += risk_sections(assessment)
+            details.append(marginal_section(assessment.marginals, run.model.assets, bins))
         if not self.loss:
-            sections += explanation_sections(Explanation.of(run.model, run.target), run.config)
-        return sections
+            details.append(training_section(run))
+        return sections + [replace(part, is_folded=bool(assessment.scores)) for part in details]
 
     def terminal_tables(self) -> list[Table]:
         assessment = self.assessment
@@ -67,9 +64,10 @@ class EvaluationReport:
             marginals = marginal_tables(assessment.marginals.metrics)[0]
             is_short = len(assessment.model.assets) <= _MOST_PRINTED_ASSETS
             tables.append(marginals if is_short else replace(marginals, rows=marginals.rows[:1]))
-        if comparison := assessment.comparison:
-            scored = [pair for pair in assessment.scored() if not self.on or pair[0].key == "on"]
-            tables += [scoreboard(comparison, rows, score) for rows, score in scored]
+        for rows, score in assessment.scored():
+            if (comparison := assessment.comparison) and (not self.on or rows.key == "on"):
+                tables.append(fit_scoreboard(comparison, rows, score))
+                tables += risk_scoreboards(comparison, rows, score)
         return tables
 
     def _changes(self) -> list[Table]:

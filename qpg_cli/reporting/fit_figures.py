@@ -37,9 +37,15 @@ def correlation_figure(target: Floats, generated: Floats, assets: Sequence[str])
     return figure
 
 
-def asset_panels(names: Sequence[str]) -> tuple[Figure, list[Axes]]:
+def matrix_figure(correlation: Floats, assets: Sequence[str]) -> Figure:
+    figure, (axes,) = panels(1, (5.6, 4.4))
+    draw_matrix(axes, correlation, assets, 1, "correlation")
+    return figure
+
+
+def asset_panels(names: Sequence[str], most_columns: int = 4) -> tuple[Figure, list[Axes]]:
     """Margins and titles have fixed places: measuring every label would double the time to draw."""
-    figure, axes = panels(len(names), (3.5, 2.9))
+    figure, axes = panels(len(names), (3.5, 2.9), most_columns)
     for panel, name in zip(axes, names, strict=True):
         panel.set_title(label(name), y=1)
     figure.set_layout_engine(None)
@@ -62,11 +68,13 @@ def marginal_figure(
     """Histograms of standardised values, shape (N, rows), on the bins that the TVD uses."""
     figure, axes = asset_panels(assets)
     for panel, data, model in zip(axes, observed, generated, strict=True):
+        data = data[~np.isnan(data)]
         edges = np.histogram_bin_edges(np.concatenate([data, model]), bins)
         heights = [np.histogram(values, edges, density=True)[0] for values in (data, model)]
         panel.stairs(heights[0], edges, fill=True, color=DATA_COLOUR, label="data")
         panel.stairs(heights[1], edges, color=MODEL_COLOUR, linewidth=1.4, label="circuit")
         panel.set(xlabel="standard deviations", ylabel="density")
+        panel.locator_params(nbins=5)
     return with_legend(figure)
 
 

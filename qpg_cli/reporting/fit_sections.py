@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from qpg_cli.evaluation.assessment import Assessment
 from qpg_cli.evaluation.comparison import spread_by_misfit
 from qpg_cli.evaluation.marginal_comparison import MarginalComparison
@@ -14,26 +12,37 @@ from qpg_cli.reporting.fit_figures import (
     correlation_figure,
     likelihood_figure,
     marginal_figure,
+    matrix_figure,
 )
 from qpg_cli.reporting.metric_tables import fit_comparison, marginal_tables, residual_table
 from qpg_cli.reporting.summaries import training_tables
 from qpg_cli.store.trained import TrainedRun
+from qpg_cli.training.problem import EXACT_RESIDUAL
 
 _MOST_MARGINALS = 12
 
 
 def training_section(run: TrainedRun) -> Section:
-    record = run.record
-    if record["fit"]["method"] == "likelihood":
+    """A circuit that was solved for in one step has no trace to show."""
+    fit, pictures = run.record["fit"], []
+    if fit["method"] == "likelihood" and (traces := run.traces("loss")):
         caption = "The best likelihood so far, and each evaluation that is no worse than the start."
-        figure = likelihood_figure(run.traces("loss"), run.model.circuit.is_lossy)
+        figure = likelihood_figure(traces, run.model.circuit.is_lossy)
+        pictures.append(picture("convergence", caption, figure))
     elif traces := run.traces():
-        caption, figure = "MSE_full at every function evaluation.", convergence_figure(traces)
-    else:
-        caption = "The circuit was solved for in one step, so its trace is one point."
-        figure = convergence_figure({"direct": np.array([record["metrics"]["mse_full"]])})
-    convergence = picture("convergence", caption, figure)
-    return Section("Training", record["fit"]["notes"], training_tables(record), [convergence])
+        caption = "MSE_full at every function evaluation."
+        pictures.append(picture("convergence", caption, convergence_figure(traces)))
+    more = "'qpg explain' shows the circuit, what each layer does, and what building it takes."
+    return Section("Training", [*fit["notes"], more], training_tables(run.record), pictures)
+
+
+def correlation_verdict(assessment: Assessment) -> str:
+    if len(assessment.model.assets) == 1:
+        return ""
+    residual = assessment.fits["training"]["max_residual"]
+    if residual < EXACT_RESIDUAL:
+        return "It matches its target correlations exactly."
+    return f"It misses its target correlations by up to {residual:.2g}."
 
 
 def sets_table(assessment: Assessment) -> Table:
@@ -50,9 +59,15 @@ def correlation_sections(assessment: Assessment) -> list[Section]:
         return []
     metrics = assessment.fits[rows.key]
     tables = [sets_table(assessment)] if len(assessment.sets) > 1 else []
-    tables += [residual_table(metrics)] if "residual_bins" in metrics else []
-    caption = f"The correlations of {rows.title}, the circuit's exact ones, and their difference."
-    figure = correlation_figure(rows.correlation, model.circuit.correlation(), model.assets)
+    if metrics["max_residual"] < EXACT_RESIDUAL:
+        caption = "The target correlations, which are the circuit's too."
+        figure = matrix_figure(rows.correlation, model.assets)
+    else:
+        tables.append(residual_table(metrics))
+        caption = (
+            f"The correlations of {rows.title}, the circuit's exact ones, and their difference."
+        )
+        figure = correlation_figure(rows.correlation, model.circuit.correlation(), model.assets)
     return [Section("Correlations", (), tables, [picture("correlation", caption, figure)])]
 
 

@@ -5,45 +5,91 @@ from collections.abc import Sequence
 import numpy as np
 
 from qpg_cli.evaluation.assessment import Assessment
-from qpg_cli.evaluation.comparison import ModelComparison, Score
-from qpg_cli.evaluation.findings import Finding
+from qpg_cli.evaluation.comparison import MODEL_NAMES, ModelComparison, Score
 from qpg_cli.evaluation.row_sets import RowSet
 from qpg_cli.evaluation.statistics import MOST_PAIRS
 from qpg_cli.reporting.canvas import picture
-from qpg_cli.reporting.content import Picture, Section
-from qpg_cli.reporting.risk_tables import asset_tables, breach_table, scoreboard
+from qpg_cli.reporting.content import Picture, Section, Table
+from qpg_cli.reporting.pair_figures import pair_figure
+from qpg_cli.reporting.risk_tables import (
+    asset_tables,
+    breach_table,
+    fit_scoreboard,
+    risk_scoreboards,
+)
 from qpg_cli.reporting.tail_figures import log_density_figure, qq_figure
+from qpg_cli.risk.portfolio import weights_text
+
+_LEVEL_NATS = 0.005
 
 
-def findings_sections(findings: Sequence[Finding]) -> list[Section]:
-    return [Section("Findings", [finding.message for finding in findings])] if findings else []
+def headline_section(assessment: Assessment, opening: str, changes: Sequence[Table]) -> Section:
+    """The circuit beside the baselines, on the rows that test it hardest."""
+    if not (comparison := assessment.comparison):
+        return Section("How well it fits", [opening], changes)
+    rows, score = assessment.scored()[-1]
+    return Section(
+        "How well it fits",
+        [f"{opening} {_verdict(comparison, rows, score)}"],
+        [*_scoreboards(comparison, rows, score), *changes],
+        _pair_pictures(comparison, rows, score),
+    )
 
 
-def risk_sections(assessment: Assessment) -> list[Section]:
+def detail_sections(assessment: Assessment) -> list[Section]:
     """One for each set of rows, then the single assets, then the definitions."""
     if not (comparison := assessment.comparison):
         return []
     scored = assessment.scored()
-    sections = [
-        Section(
-            f"Risk on {rows.title}",
-            tables=[scoreboard(comparison, rows, score), breach_table(score)],
-            pictures=_tail_pictures(comparison, rows, score),
-        )
-        for rows, score in scored
-    ]
+    sections: list[Section] = []
+    for rows, score in reversed(scored):
+        tables = _scoreboards(comparison, rows, score) if sections else []
+        tables += [breach_table(score)] * comparison.has_portfolio
+        pictures = _tail_pictures(comparison, rows, score)
+        sections.append(Section(f"Tails on {rows.title}", (), tables, pictures))
     by_asset = [table for rows, score in scored for table in asset_tables(comparison, rows, score)]
     return [
         *sections,
-        Section("Risk by asset", tables=by_asset),
-        Section("How risk is measured", _definitions(comparison, scored)),
+        Section("Each asset", tables=by_asset),
+        Section("How the scores are measured", _definitions(comparison, scored)),
     ]
 
 
+def _scoreboards(comparison: ModelComparison, rows: RowSet, score: Score) -> list[Table]:
+    return [fit_scoreboard(comparison, rows, score), *risk_scoreboards(comparison, rows, score)]
+
+
+def _verdict(comparison: ModelComparison, rows: RowSet, score: Score) -> str:
+    likelihood = {name: values["log_likelihood"] for name, values in score.by_model.items()}
+    leads = {
+        MODEL_NAMES[name]: likelihood["circuit"] - likelihood[name] for name in comparison.baselines
+    }
+    if not np.isfinite(list(leads.values())).all():
+        return ""
+    against = " and ".join(
+        f"is level with a {name}"
+        if abs(lead) < _LEVEL_NATS
+        else f"{'beats' if lead > 0 else 'trails'} a {name} by {abs(lead):,.2f} nats a row"
+        for name, lead in leads.items()
+    )
+    caveat = " Those are the rows that it was fitted to; data.holdout keeps some back for a test."
+    return f"On {rows.title}, its likelihood {against}.{caveat * (rows.key == 'training')}"
+
+
+def _pair_pictures(comparison: ModelComparison, rows: RowSet, score: Score) -> list[Picture]:
+    names = [comparison.model.assets[index] for index in comparison.shown]
+    generated = comparison.risks["circuit"].plotted[1:]
+    if comparison.model.is_of_returns or len(names) < 2 or not generated.size:
+        return []
+    caption = f"Pairs of series in {rows.title}, and as many samples of the circuit."
+    return [picture("pairs", caption, pair_figure(score.plotted[1:], generated, names))]
+
+
 def _tail_pictures(comparison: ModelComparison, rows: RowSet, score: Score) -> list[Picture]:
-    assets = comparison.model.assets
-    names = ["Portfolio", *(assets[index] for index in comparison.shown)]
-    samples = {name: forecast.plotted for name, forecast in comparison.risks.items()}
+    assets, kept = comparison.model.assets, slice(not comparison.has_portfolio, None)
+    names = ["Portfolio", *(assets[index] for index in comparison.shown)][kept]
+    samples = {name: risk.plotted[kept] for name, risk in comparison.risks.items() if risk.shots}
+    panels = score.plotted[kept], samples, names
     unit = "simple return" if comparison.scoring.are_log_returns else "value"
     suffix = "" if rows.key == "training" else f"_{rows.key}"
     which = ""
@@ -54,13 +100,13 @@ def _tail_pictures(comparison: ModelComparison, rows: RowSet, score: Score) -> l
             f"qq{suffix}",
             f"Each model's quantiles against those of {rows.title}. Points that flatten towards "
             f"the ends are tails that are too light.{which}",
-            qq_figure(score.plotted, samples, names, unit),
+            qq_figure(*panels, unit),
         ),
         picture(
             f"log_density{suffix}",
             f"Histograms of {rows.title} and of each model's samples, on the same bins. The lowest "
             f"dots are single rows, and empty bins are not drawn.{which}",
-            log_density_figure(score.plotted, samples, names, unit),
+            log_density_figure(*panels, unit),
         ),
     ]
 
@@ -94,11 +140,12 @@ def _definitions(comparison: ModelComparison, scored: Sequence[tuple[RowSet, Sco
 
 def _portfolio_convention(comparison: ModelComparison) -> str:
     weights = comparison.scoring.weights
-    which = "equal weights" if np.ptp(weights) == 0 else "the weights in evaluate.weights"
+    which = weights_text(comparison.model.assets, weights)
     summed = "simple returns, rebalanced each row"
     if not comparison.scoring.are_log_returns:
         summed = "values, and a loss is minus that sum: a negative figure is a level above zero"
     return (
         "Value at risk (VaR) and expected shortfall (ES) are losses over one row. The portfolio "
-        f"has {which}, which add up to {weights.sum():z.4g}. It is the weighted sum of {summed}."
+        f"has {which}, which add up to {weights.sum():z.4g}. It is the weighted sum of {summed}. "
+        "An asset that is missing from a row moves as the others lead one to expect."
     )

@@ -7,6 +7,7 @@ from qpg_cli.evaluation.comparison import MODEL_NAMES, ModelComparison, Score
 from qpg_cli.evaluation.row_sets import RowSet
 from qpg_cli.evaluation.statistics import JOINT_NAMES, LEVEL_NAMES
 from qpg_cli.reporting.content import Cell, Table, cell_text
+from qpg_cli.risk.portfolio import weights_text
 
 Format = Callable[[float], str]
 
@@ -16,26 +17,42 @@ _MEASURES = {"var": "VaR", "es": "ES"}
 _JOINT_TITLES = ("Joint 5% tail", "Joint 1% tail", "Most in 5% tail")
 
 
-def scoreboard(comparison: ModelComparison, rows: RowSet, score: Score) -> Table:
+def fit_scoreboard(comparison: ModelComparison, rows: RowSet, score: Score) -> Table:
     lines = [_score_line("Log-likelihood", "log_likelihood", "{:z.3f}".format, -1, score)]
     if score.no_exact_form:
         lines[0][3] = "no exact form"
     figures: list[tuple[str, str, Format]] = [("Excess kurtosis", "excess_kurtosis", _plain)]
+    figures.append(("Skewness", "skewness", _plain))
     if comparison.scoring.has_pairs:
         lines.append(_score_line("Variogram score", "variogram_score", "{:.4f}".format, 1, score))
         figures += [
             (t, name, _frequency) for t, name in zip(_JOINT_TITLES, JOINT_NAMES, strict=True)
         ]
-    figures += [(title, name, _loss_format(comparison)) for title, name in _risk_titles()]
-    for title, name, form in figures:
-        cells = _figure_cells(comparison, score, name, 0, form)
-        data = score.figures[name][0]
-        misses = [abs(f.figures[name][0] - data) for f in comparison.risks.values()]
-        lines.append([title, *cells[:2], *_starred(cells[2:], misses)])
-    losses = "in simple returns" if comparison.scoring.are_log_returns else "(minus its value)"
-    key = f"* Best, or nearest to the data. VaR and ES are the portfolio's losses {losses}."
-    caption = f"{key} {_leads(score)}".strip()
+    lines += [_figure_line(comparison, score, *figure) for figure in figures]
+    caption = f"* Best, or nearest to the data. {_leads(score)}".strip()
     return Table(f"Scores on {rows.description()}", ("", *_COLUMNS), lines, caption)
+
+
+def risk_scoreboards(comparison: ModelComparison, rows: RowSet, score: Score) -> list[Table]:
+    """One, or none where there is no portfolio."""
+    form, scoring = _loss_format(comparison), comparison.scoring
+    lines = [_figure_line(comparison, score, title, name, form) for title, name in _risk_titles()]
+    losses = "in simple returns" if scoring.are_log_returns else "as minus the weighted sum"
+    caption = (
+        f"Losses over one row, {losses}, with "
+        f"{weights_text(comparison.model.assets, scoring.weights)}. These are long-run averages, "
+        "not a forecast."
+    )
+    table = Table(f"Portfolio risk on {rows.title}", ("", *_COLUMNS), lines, caption)
+    return [table] if comparison.has_portfolio else []
+
+
+def _figure_line(
+    comparison: ModelComparison, score: Score, title: str, name: str, form: Format
+) -> list[Cell]:
+    cells, data = _figure_cells(comparison, score, name, 0, form), score.figures[name][0]
+    misses = [abs(risk.figures[name][0] - data) for risk in comparison.risks.values()]
+    return [title, *cells[:2], *_starred(cells[2:], misses)]
 
 
 def breach_table(score: Score) -> Table:
@@ -43,7 +60,10 @@ def breach_table(score: Score) -> Table:
         [
             f"{title} VaR",
             _percent(1 - float(title[:-1]) / 100),
-            *(_percent(values[f"var_{level}_breaches"]) for values in score.by_model.values()),
+            *(
+                _cell(values[f"var_{level}_breaches"], _percent)
+                for values in score.by_model.values()
+            ),
         ]
         for level, title in LEVEL_NAMES.items()
     ]

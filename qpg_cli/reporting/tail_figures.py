@@ -1,9 +1,10 @@
 """Figures of tails: QQ plots, and densities on a logarithmic axis."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from qpg_cli.evaluation.comparison import MODEL_NAMES
@@ -31,11 +32,11 @@ def qq_figure(
 ) -> Figure:
     """Each array has one row a panel. Points crowd towards the tails, where models differ."""
     figure, axes = asset_panels(names)
-    count = observed.shape[1]
-    lower = np.geomspace(1, max(1, count / 2), _POINTS_A_SIDE).round().astype(int) - 1
-    ranks = np.union1d(lower, count - 1 - lower)
-    for index, panel in enumerate(axes):
-        data = np.sort(observed[index])[ranks]
+    for index, panel, data in _observed(axes, observed):
+        count = len(data)
+        lower = np.geomspace(1, max(1, count / 2), _POINTS_A_SIDE).round().astype(int) - 1
+        ranks = np.union1d(lower, count - 1 - lower)
+        data = np.sort(data)[ranks]
         panel.plot(data[[0, -1]], data[[0, -1]], color=DATA_COLOUR, label="perfect fit")
         for model, samples in models.items():
             places = ((ranks + 0.5) / count * samples.shape[1]).astype(int)
@@ -56,11 +57,11 @@ def log_density_figure(
 ) -> Figure:
     """Histograms on the same bins, over the data's range and the bulk of the circuit's."""
     figure, axes = asset_panels(names)
-    for index, panel in enumerate(axes):
-        bulk = np.quantile(models["circuit"][index], (0.001, 0.999))
-        edges = np.histogram_bin_edges(np.append(observed[index], bulk), _DENSITY_BINS)
+    for index, panel, data in _observed(axes, observed):
+        bulk = np.quantile(next(iter(models.values()))[index], (0.001, 0.999))
+        edges = np.histogram_bin_edges(np.append(data, bulk), _DENSITY_BINS)
         centres, width = (edges[1:] + edges[:-1]) / 2, edges[1] - edges[0]
-        heights = _log_heights(observed[index], edges)
+        heights = _log_heights(data, edges)
         panel.plot(centres, heights, "o", color=DATA_COLOUR, markersize=4, label="data")
         for model, samples in models.items():
             style: dict[str, Any] = _STYLES[model] | {"marker": None}
@@ -68,10 +69,17 @@ def log_density_figure(
                 centres, _log_heights(samples[index], edges), label=MODEL_NAMES[model], **style
             )
         # One row in a bin is the least that the data can show.
-        panel.set_ylim(bottom=-np.log10(30 * observed.shape[1] * width))
+        panel.set_ylim(bottom=-np.log10(30 * len(data) * width))
         panel.set(xlabel=unit, ylabel="log₁₀ density")
         panel.locator_params(nbins=5)
     return with_legend(figure)
+
+
+def _observed(axes: Sequence[Axes], observed: Floats) -> Iterator[tuple[int, Axes, Floats]]:
+    """The panels that have any data, with it."""
+    for index, (panel, values) in enumerate(zip(axes, observed, strict=True)):
+        if len(data := values[np.isfinite(values)]):
+            yield index, panel, data
 
 
 def _log_heights(values: Floats, edges: Floats) -> Floats:

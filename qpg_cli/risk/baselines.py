@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg, optimize, special
 
+from qpg_cli.datasets.moments import Moments, estimate_moments
 from qpg_cli.optics import Floats
 from qpg_cli.optics.normal import elliptical_log_density, mahalanobis, radial_log_density
 
@@ -36,7 +37,7 @@ class Elliptical:
     @property
     def widths(self) -> Floats:
         """Each column is `location` + width·(a standard t or normal)."""
-        return np.linalg.norm(self.factor, axis=1)
+        return np.hypot.reduce(self.factor, axis=1, initial=0)
 
     @property
     def excess_kurtosis(self) -> float:
@@ -62,40 +63,52 @@ class Elliptical:
         return special.stdtrit(self.degrees, probabilities)
 
 
-def fit_normal(rows: Floats) -> Elliptical:
-    """The rows' mean and sample covariance, which is what an exact Gaussian circuit has too."""
-    mean = rows.mean(axis=0)
-    centred = rows - mean
-    covariance = centred.T @ centred / (len(rows) - 1)
-    factor = _factor(covariance) if len(rows) > rows.shape[1] else None
-    if factor is not None:
-        return Elliptical(mean, factor)
-    shrinkage = _shrinkage(centred)
-    shrunk = (1 - shrinkage) * covariance + shrinkage * np.diag(covariance.diagonal())
-    return Elliptical(mean, np.linalg.cholesky(shrunk), shrinkage=shrinkage)
+def fit_normal(rows: Floats, moments: Moments | None = None) -> Elliptical:
+    """With the rows' moments, or those given, which are what an exact Gaussian circuit has too."""
+    moments = moments or estimate_moments(rows)
+    correlation, shrinkage = moments.correlation, 0.0
+    if (factor := _factor(correlation)) is None:
+        shrinkage = _shrinkage(np.nan_to_num((rows - moments.mean) / moments.deviation))
+        factor = linalg.cholesky(
+            (1 - shrinkage) * correlation + shrinkage * np.eye(len(correlation)), True
+        )
+    return Elliptical(moments.mean, moments.deviation[:, None] * factor, shrinkage=shrinkage)
 
 
-def fit_student(rows: Floats) -> Elliptical:
-    """By maximum likelihood. Where that has no maximum, by the covariance and the kurtosis."""
-    normal = fit_normal(rows)
-    if not normal.shrinkage and (likeliest := _likeliest_student(rows, normal)):
-        return likeliest
-    kurtosis = np.mean(((rows - normal.location) / rows.std(axis=0)) ** 4) - 3
+def fit_student(
+    rows: Floats, moments: Moments | None = None, is_shrunk: bool = False
+) -> Elliptical:
+    """By maximum likelihood. Where that has no maximum, by the covariance and the kurtosis.
+
+    With holes or shrunk correlations it keeps the normal's shape, and fits its tail and its width.
+    """
+    normal = fit_normal(rows, moments)
+    widths = normal.widths
+    standard = (rows - normal.location) / widths
+    shape = Elliptical(np.zeros(len(widths)), normal.factor / widths[:, None])
+    steps = 1 if is_shrunk or np.isnan(rows).any() else _MOST_STEPS
+    if not normal.shrinkage and (best := _likeliest_student(standard, shape, steps)):
+        location, factor = normal.location + widths * best.location, widths[:, None] * best.factor
+        return Elliptical(location, factor, best.degrees)
+    kurtosis = np.nanmean((standard / np.nanstd(standard, axis=0)) ** 4) - 3
     degrees = 4 + 6 / max(float(kurtosis), 6 / (DEGREES_RANGE[1] - 4))
     factor = normal.factor * math.sqrt(1 - 2 / degrees)
     return Elliptical(normal.location, factor, degrees, normal.shrinkage, is_by_moments=True)
 
 
-def _likeliest_student(rows: Floats, normal: Elliptical) -> Elliptical | None:
+def _likeliest_student(rows: Floats, normal: Elliptical, steps: int) -> Elliptical | None:
     """By turns, the tail and the reweighted moments. None if it collapses onto rows that tie."""
     shape, best, best_score = normal, None, -math.inf
-    for _ in range(_MOST_STEPS):
+    observed = np.count_nonzero(~np.isnan(rows), axis=1)
+    for step in range(1, steps + 1):
         distances = shape.squared_distances(rows)
-        degrees, width, radial = _best_tail(distances, rows.shape[1])
+        degrees, width, radial = _best_tail(distances, observed)
         score = radial - np.log(shape.factor.diagonal()).sum()
         if score < best_score + _NATS_TOLERANCE:
             break
         best, best_score = Elliptical(shape.location, shape.factor * width, degrees), score
+        if step == steps:
+            break
         weights = 1 / (degrees + distances / width**2)
         weights /= weights.sum()
         location = weights @ rows
@@ -107,21 +120,21 @@ def _likeliest_student(rows: Floats, normal: Elliptical) -> Elliptical | None:
     return best
 
 
-def _best_tail(distances: Floats, columns: int) -> tuple[float, float, float]:
+def _best_tail(distances: Floats, columns: np.ndarray) -> tuple[float, float, float]:
     """The degrees and overall width that suit these squared distances, and the mean log density."""
 
     def cost(logs: Floats) -> tuple[float, Floats]:
         degrees, variance = np.exp(logs)
         ratios = distances / (variance * degrees)
-        pull = (degrees + columns) * np.mean(ratios / (1 + ratios)) - columns
-        slope = special.digamma((degrees + columns) / 2) - special.digamma(degrees / 2)
+        pull = np.mean((degrees + columns) * ratios / (1 + ratios) - columns)
+        slope = special.digamma((degrees + columns) / 2).mean() - special.digamma(degrees / 2)
         slope = degrees * (slope - np.log1p(ratios).mean()) + pull
-        score = radial_log_density(distances / variance, degrees, np.array(columns)).mean()
-        return columns * logs[1] / 2 - score, -np.array([slope, pull]) / 2
+        score = radial_log_density(distances / variance, degrees, columns).mean()
+        return columns.mean() * logs[1] / 2 - score, -np.array([slope, pull]) / 2
 
     found = optimize.minimize(
         cost,
-        np.log([6, distances.mean() / columns]),
+        np.log([6, distances.mean() / columns.mean()]),
         jac=True,
         method="L-BFGS-B",
         bounds=[np.log(DEGREES_RANGE), (-12, 3)],

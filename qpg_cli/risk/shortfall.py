@@ -26,17 +26,23 @@ def outcomes(rows: Floats, are_log_returns: bool) -> Floats:
     return np.expm1(rows) if are_log_returns else rows
 
 
-def tail_sizes(count: int, levels: Sequence[float] = LEVELS) -> Floats:
+def tail_sizes(count: int | np.ndarray, levels: Sequence[float] = LEVELS) -> Floats:
     """n(1 − c), without the rounding error that would make 5 rows into 6."""
     return np.round(count * (1 - np.array(levels)), 6)
 
 
 def tail_risk(gains: Floats, levels: Sequence[float] = LEVELS) -> TailRisk:
-    """Of each column, or of one series.
+    """Of each column, or of one series, over the outcomes that are not NaN.
 
     >>> tail_risk(np.arange(-10.0, 90), [0.975])
     TailRisk(var=array([8.]), es=array([9.2]))
     """
+    if not len(gains):
+        return TailRisk(*np.full((2, len(levels), *gains.shape[1:]), np.nan))
+    if np.isnan(gains.sum()) and np.isnan(gains).any():
+        columns = gains.reshape(len(gains), -1).T
+        each = np.stack([tail_risk(own[~np.isnan(own)], levels) for own in columns], axis=-1)
+        return TailRisk(*each.reshape(2, len(levels), *gains.shape[1:]))
     sizes = tail_sizes(len(gains), levels)
     ranks = np.arange(np.ceil(sizes.max()), dtype=int)
     worst = np.array(gains.T, order="C")

@@ -18,6 +18,7 @@ from qpg_cli.optics.sources import Sources
 from qpg_cli.training.problem import Fit
 
 SHRINKS_BY_DEFAULT = True
+FITS_SHAPE = True
 _WIDEST_STORED_SQUEEZING = 20.0
 
 

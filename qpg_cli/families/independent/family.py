@@ -19,6 +19,7 @@ from qpg_cli.training.problem import Fit, Problem, layout_for
 from qpg_cli.training.spectrum import Spectrum
 
 SHRINKS_BY_DEFAULT = False
+FITS_SHAPE = False
 _WIDEST_STORED_SQUEEZING = 20.0
 # Up to so many modes, the optimiser's steps at each limit on the squeezing.
 _BUDGET_STEPS = ((30, 30), (120, 15), (250, 5))

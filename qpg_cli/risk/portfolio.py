@@ -1,0 +1,22 @@
+"""A portfolio's weights in words."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from qpg_cli.optics import Floats
+
+_MOST_NAMED = 6
+
+
+def weights_text(assets: Sequence[str], weights: Floats) -> str:
+    """
+    >>> weights_text("ABC", np.array([0.6, 0, -0.4])), weights_text("AB", np.full(2, 0.5))
+    ('weights A 0.6, C -0.4', 'equal weights of 0.5')
+    """
+    if np.ptp(weights) == 0:
+        return f"equal weights of {weights[0]:,.4g}"
+    held = np.argsort(-np.abs(weights), kind="stable")[: np.count_nonzero(weights)]
+    named = ", ".join(f"{assets[i]} {weights[i]:,.4g}" for i in held[:_MOST_NAMED])
+    more = len(held) - _MOST_NAMED
+    return f"weights {named}" + f" and {more:,} smaller ones" * (more > 0)
