@@ -1,0 +1,1 @@
+"""Memory: earlier homodyne outcomes set the linear map of each day's `tails` circuit."""

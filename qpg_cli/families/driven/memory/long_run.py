@@ -1,0 +1,38 @@
+"""Giving long paths the data's volatility.
+
+Feedback multiplies an error of 1% in a shock's width about tenfold in the long run, and the
+likelihood does not fix the widths that closely. So paths are walked while a controller holds each
+shock's mean square at the data's, and the widths that it settles on are kept.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from qpg_cli.families.driven.memory.filter import Filter
+from qpg_cli.families.driven.memory.paths import Paths
+from qpg_cli.optics import Floats
+
+_DAYS, _SETTLING_DAYS = 400, 100
+_GAIN = 0.01  # a day, on the logarithm of a width
+# Of a logarithm. Widening costs likelihood, whereas narrowing may be what keeps paths stable.
+_MOST_NARROWING, _MOST_WIDENING = 0.15, 0.04
+
+
+def steadying_paths(modes: int) -> int:
+    return int(np.clip(2**13 // modes, 128, 1024))
+
+
+def steadied(filter: Filter, sized: Floats, innovations: Floats, rng: np.random.Generator) -> Filter:
+    """`sized` are the training rows' shocks, and `innovations` (N, many) the circuit's own."""
+    target, count = np.nanmean(sized**2, axis=1), steadying_paths(len(sized))
+    paths = Paths(filter, filter.at_rest(), count, _DAYS)
+    change, changes = np.zeros(len(sized)), []
+    for start in rng.integers(innovations.shape[1] - count, size=_DAYS):
+        step = paths.step(innovations[:, start : start + count])
+        change = change - _GAIN * (np.mean(step.sized**2, axis=1) / target - 1)
+        change = np.clip(change, -2 * _MOST_NARROWING, 2 * _MOST_WIDENING)
+        paths.filter = replace(filter, widths=filter.widths * np.exp(change))
+        changes.append(change)
+    settled = np.clip(np.mean(changes[_SETTLING_DAYS:], axis=0), -_MOST_NARROWING, _MOST_WIDENING)
+    return replace(filter, widths=filter.widths * np.exp(settled))
