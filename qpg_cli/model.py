@@ -1,7 +1,7 @@
 """A trained model: a circuit, the affine map of Eq. 8, and the names of its outputs."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -11,6 +11,8 @@ from qpg_cli.datasets.moments import Moments
 from qpg_cli.errors import InputError, did_you_mean
 from qpg_cli.optics import Floats
 from qpg_cli.optics.circuit import Circuit
+from qpg_cli.optics.memory import Memory
+from qpg_cli.optics.sampler import BLOCK_VALUES
 
 UNITS = ("data", "simple", "standard", "raw")
 
@@ -32,6 +34,7 @@ class Model:
     """Samples in data units are `scale`·x + `shift`, for homodyne outcomes x.
 
     `kind` is the `data.kind` that it was fitted to. Prices and returns are modelled as log returns.
+    With a `memory`, the circuit and the affine map are those of the day after its last row.
     """
 
     assets: tuple[str, ...]
@@ -39,6 +42,11 @@ class Model:
     circuit: Circuit
     scale: Floats
     shift: Floats
+    memory: Memory | None = None
+
+    @classmethod
+    def remembering(cls, memory: Memory, assets: tuple[str, ...], kind: str) -> "Model":
+        return cls(assets, kind, *memory.day(), memory)
 
     @classmethod
     def matching(
@@ -47,6 +55,32 @@ class Model:
         """Eq. 8, from the circuit's exact moments and the data's."""
         scale = moments.deviation / np.sqrt(circuit.covariance().diagonal())
         return cls(assets, kind, circuit, scale, moments.mean - scale * circuit.mean())
+
+    def after(self, rows: Any, as_of: str | None = None) -> "Model":
+        """The model of the day after these further rows, the last of which is dated `as_of`."""
+        if self.memory is None:
+            return self
+        memory = self.memory.after(self.in_order(rows), as_of)
+        return self.remembering(memory, self.assets, self.kind)
+
+    def at_rest(self) -> "Model":
+        """The model before any row, from which to score or follow a series from its start."""
+        if self.memory is None:
+            return self
+        return self.remembering(self.memory.at_rest(), self.assets, self.kind)
+
+    def one_day(self) -> "Model":
+        """The same day's model without the memory, so that every row is scored as that day's."""
+        return replace(self, memory=None)
+
+    @property
+    def day(self) -> str | None:
+        """Which day the circuit is for, such as "the day after 2020-03-13". None for any day."""
+        if self.memory is None:
+            return None
+        if not self.memory.rows:
+            return "a day of long-run volatility"
+        return f"the day after {self.memory.as_of or f'observation {self.memory.rows:,}'}"
 
     @property
     def is_of_returns(self) -> bool:
@@ -80,8 +114,11 @@ class Model:
         """The exact log density of each row, in data units. Raises NoExactForm if there is none.
 
         A DataFrame's columns are matched by name. A NaN is a value that was not observed.
+        With memory, the rows are a series that follows its last row, each given those before.
         """
         rows = self.in_order(rows)
+        if self.memory:
+            return self.memory.log_density(rows)
         outcomes = (rows - self.shift) / self.scale
         return self.circuit.log_density(outcomes) - ~np.isnan(rows) @ np.log(self.scale)
 
@@ -124,3 +161,22 @@ class Model:
         unit = self.unit_map(units)
         blocks = self.circuit.sampler().mapped(unit.gain, unit.offset).blocks(shots, rng)
         return map(unit.finished, blocks)
+
+    def path_blocks(
+        self, count: int, days: int, rng: np.random.Generator, first_day: Floats | None = None
+    ) -> Iterator[Floats]:
+        """Paths in data units, in blocks of shape (paths, days, N). Each feeds on its own rows.
+
+        `first_day`, shape (count, N), fixes where they start. Without memory, days are independent.
+        """
+        if self.memory and days > 1:
+            yield from self.memory.paths(count, days, rng, first_day)
+            return
+        size = max(1, BLOCK_VALUES // (days * len(self.assets)))
+        sampler = self.circuit.sampler().mapped(self.scale, self.shift)
+        for start in range(0, count, size):
+            paths = min(size, count - start)
+            block = sampler.draw(paths * days, rng).reshape(paths, days, -1)
+            if first_day is not None:
+                block[:, 0] = first_day[start : start + size]
+            yield block

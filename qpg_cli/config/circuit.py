@@ -38,6 +38,8 @@ class Bounds(Section):
 class CircuitConfig(Section):
     # Left out, `Config` chooses it from the other settings.
     ansatz: Annotated[str, AnyCase] = "tails"
+    # Left out, it is true under forecast and backtest, and otherwise false.
+    memory: bool | None = None
     modes: int | None = Field(default=None, ge=1, le=MAX_MODES)
     # Left out, it is 0 for pairs and single, and tails learns it.
     kappa: Annotated[tuple[Annotated[float, Field(ge=-1e3, le=1e3)], ...], OneOrMany] | None = None

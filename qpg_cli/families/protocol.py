@@ -9,6 +9,7 @@ import numpy as np
 from qpg_cli.config.schema import Config
 from qpg_cli.datasets.moments import Moments
 from qpg_cli.optics import Floats
+from qpg_cli.optics.memory import Memory
 from qpg_cli.training.problem import Fit, Problem
 
 
@@ -65,6 +66,23 @@ class Family(Protocol):
     def squeezing_budget(
         self, circuit: Any, target: Floats, limits_db: Sequence[float]
     ) -> SqueezingBudget: ...
+
+
+class MemoryFit(NamedTuple):
+    """`target` holds the correlations that the memory asks of the next day's circuit."""
+
+    memory: Memory
+    target: Floats
+    fit: Fit
+
+
+class FamilyWithMemory(Family, Protocol):
+    """A family that takes `circuit.memory`."""
+
+    def fit_with_memory(self, task: FitTask, as_of: str | None) -> MemoryFit: ...
+
+    def load_memory(self, stored: dict[str, Any], circuit: Any, scale: Floats) -> Memory:
+        """The memory whose `stored()` this is, and whose day has this circuit and scale."""
 
 
 def stored_numbers(

@@ -2,11 +2,11 @@
 
 import json
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
-from qpg_cli.families.protocol import stored_numbers
+from qpg_cli.families.protocol import FamilyWithMemory, stored_numbers
 from qpg_cli.families.registry import family
 from qpg_cli.files.atomic import write_text
 from qpg_cli.model import Model
@@ -25,7 +25,8 @@ def write_parameters(path: Path, content: dict[str, Any]) -> None:
 def write_model(path: Path, model: Model) -> None:
     affine = {"scale": model.scale, "shift": model.shift}
     header = {"assets": model.assets, "kind": model.kind}
-    write_parameters(path, header | model.circuit.stored() | {"affine": affine})
+    memory = {"memory": model.memory.stored()} if model.memory else {}
+    write_parameters(path, header | model.circuit.stored() | {"affine": affine} | memory)
 
 
 def read_model(path: Path) -> Model:
@@ -42,4 +43,8 @@ def read_model(path: Path) -> Model:
         shift=(shift, len(assets)),
         transmission=(circuit.transmission, len(assets)),
     )
-    return Model(assets, stored["kind"], circuit, scale, shift)
+    memory = None
+    if "memory" in stored:
+        remembering = cast(FamilyWithMemory, family(stored["ansatz"]))
+        memory = remembering.load_memory(stored["memory"], circuit, scale)
+    return Model(assets, stored["kind"], circuit, scale, shift, memory)

@@ -28,5 +28,7 @@ class Outcome:
         """Headed by the run, its ansatz and its training span, as every command on a run is."""
         heading = f"{run.directory}: {run.description}"
         facts = {"ansatz": run.record["fit"]["ansatz"], "training_span": run.span}
+        if day := run.record["fit"].get("day"):
+            facts["day"] = day
         summary = {"run": str(run.directory), **facts, **self.summary}
         return replace(self, summary=summary, heading=heading)

@@ -10,10 +10,11 @@ from qpg_cli import progress
 from qpg_cli.config.circuit import MAX_SQUEEZING
 from qpg_cli.families.driven.ancillas import Ancillas
 from qpg_cli.families.driven.circuit import DrivenCircuit
-from qpg_cli.families.protocol import FitTask, SqueezingBudget, stored_numbers
+from qpg_cli.families.protocol import FitTask, MemoryFit, SqueezingBudget, stored_numbers
 from qpg_cli.optics import DB_PER_UNIT_SQUEEZING, Floats
 from qpg_cli.optics.fock import MAX_KERR_SQUEEZING
 from qpg_cli.optics.linear_map import LinearMap, MapSettings
+from qpg_cli.optics.memory import Memory
 from qpg_cli.optics.sources import Sources
 from qpg_cli.training.problem import Fit
 
@@ -47,6 +48,18 @@ def load(stored: dict[str, Any], modes: int) -> DrivenCircuit:
     )
     transmission = stored_numbers(stored, "transmission", 0, 1)
     return DrivenCircuit(sources, drive, LinearMap.of_settings(settings), transmission)
+
+
+def fit_with_memory(task: FitTask, as_of: str | None) -> MemoryFit:
+    from qpg_cli.families.driven.memory.fit import fit_memory
+
+    return fit_memory(task, as_of, fit)
+
+
+def load_memory(stored: dict[str, Any], circuit: DrivenCircuit, scale: Floats) -> Memory:
+    from qpg_cli.families.driven.memory.feed_forward import FeedForward
+
+    return FeedForward.load(stored, circuit, scale)
 
 
 def squeezing_budget(

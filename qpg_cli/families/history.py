@@ -1,0 +1,42 @@
+"""What the data must be for a circuit with memory."""
+
+import numpy as np
+
+from qpg_cli.datasets.dataset import Dataset
+from qpg_cli.errors import InputError
+
+# With fewer, the long-run levels that volatilities return to are mostly noise.
+FEWEST_ROWS = 100
+FEWEST_OWN_ROWS = 30
+
+
+def check_time_order(dataset: Dataset) -> None:
+    """Prices and returns come in order by their nature. Other values need dates to show it."""
+    if dataset.kind == "correlation":
+        raise InputError(
+            "A forecast needs rows in time order, and data.kind: correlation has no rows. Give "
+            "prices or returns, or train with circuit.memory: false."
+        )
+    if dataset.kind == "values" and dataset.dates is None:
+        raise InputError(
+            "A forecast needs rows in time order, and these values have no dates. Add a date "
+            "column, or train with circuit.memory: false."
+        )
+
+
+def check_history(dataset: Dataset, holdout: float) -> None:
+    check_time_order(dataset)
+    rows, _ = dataset.split(holdout)
+    assert rows is not None
+    if len(rows) < FEWEST_ROWS:
+        raise InputError(
+            f"Too few rows: a circuit with memory needs {FEWEST_ROWS} observations to train on, "
+            f"and has {len(rows)}. Use a longer history, or set circuit.memory: false."
+        )
+    counts = np.count_nonzero(~np.isnan(rows), axis=0)
+    if counts.min() < FEWEST_OWN_ROWS:
+        raise InputError(
+            f"Too few rows: a circuit with memory needs {FEWEST_OWN_ROWS} observations of each "
+            f"asset, and {dataset.assets[counts.argmin()]!r} has {counts.min()}. Leave it out "
+            "with data.assets, or train on later rows too."
+        )
