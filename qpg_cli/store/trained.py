@@ -149,7 +149,9 @@ class TrainedRun:
             text = f"{self.record['fit']['ansatz']}, trained on {self.record['data']['source']}"
         if self.span["start"]:
             text += f" from {self.span['start']} to {self.span['end']}"
-        return text + (f" ({self.span['rows']:,} rows)" if self.span["rows"] else " (a matrix)")
+        text += f" ({self.span['rows']:,} rows)" if self.span["rows"] else " (a matrix)"
+        day = self.record["fit"].get("day")
+        return f"{text}, with memory; the circuit of {day}" if day else text
 
     @cached_property
     def model(self) -> Model:

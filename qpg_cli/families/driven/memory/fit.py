@@ -58,7 +58,9 @@ def fit_memory(
 
 def _moments_of(mixing: Floats) -> Moments:
     covariance = mixing @ mixing.T
-    return Moments(np.zeros(len(mixing)), np.sqrt(covariance.diagonal()), correlation_of(covariance))
+    return Moments(
+        np.zeros(len(mixing)), np.sqrt(covariance.diagonal()), correlation_of(covariance)
+    )
 
 
 def _innovations(circuit: DrivenCircuit, moments: Moments, filter: Filter) -> DrivenCircuit:
@@ -76,4 +78,7 @@ def _scores(rested: FeedForward, rows: Floats, moments: Moments) -> dict[str, fl
         + np.log(moments.deviation[seen]).sum()
         for seen in patterns
     ]
-    return {"log_likelihood": mean, "gain_over_normal": mean + float(counts @ entropies) / len(rows)}
+    return {
+        "log_likelihood": mean,
+        "gain_over_normal": mean + float(counts @ entropies) / len(rows),
+    }

@@ -23,7 +23,9 @@ def steadying_paths(modes: int) -> int:
     return int(np.clip(2**13 // modes, 128, 1024))
 
 
-def steadied(filter: Filter, sized: Floats, innovations: Floats, rng: np.random.Generator) -> Filter:
+def steadied(
+    filter: Filter, sized: Floats, innovations: Floats, rng: np.random.Generator
+) -> Filter:
     """`sized` are the training rows' shocks, and `innovations` (N, many) the circuit's own."""
     target, count = np.nanmean(sized**2, axis=1), steadying_paths(len(sized))
     paths = Paths(filter, filter.at_rest(), count, _DAYS)

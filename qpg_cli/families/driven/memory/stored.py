@@ -39,7 +39,9 @@ def load_filter(stored: dict[str, Any], modes: int) -> tuple[Filter, State]:
     assets, of_assets = _volatility(stored["assets"], priors.ASSETS, modes)
     market, of_market = _volatility(stored["market"], priors.MARKET, 1)
     own, of_own = _volatility(stored["own"], priors.OWN_SHOCKS, modes - 1)
-    mean, deviation, widths = (_array(stored, key, modes) for key in ("mean", "deviation", "widths"))
+    mean, deviation, widths = (
+        _array(stored, key, modes) for key in ("mean", "deviation", "widths")
+    )
     others = stored_numbers(stored["mixing"], "others", 0, modes - 1).reshape(modes - 1)
     mixing = Mixing(_array(stored["mixing"], "matrix", modes, modes), others.astype(int))
     rates = stored_numbers(stored["drift"], "rates", 0, 1)

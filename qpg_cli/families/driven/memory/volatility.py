@@ -72,7 +72,9 @@ class Volatility:
         if Signal.FALL in wanted:
             found[Signal.FALL] = size * (moves < 0) / fall_unit[:, None]
         if Signal.COMMON_SIZE in wanted:
-            found[Signal.COMMON_SIZE] = weighted_sum(self.direction**2, size) / common_unit[:1, None]
+            found[Signal.COMMON_SIZE] = (
+                weighted_sum(self.direction**2, size) / common_unit[:1, None]
+            )
         if Signal.COMMON_FALL in wanted:
             factor = weighted_sum(self.direction / size_unit, moves)
             found[Signal.COMMON_FALL] = np.maximum(-factor, 0) / common_fall_unit[:1, None]
