@@ -13,6 +13,7 @@ from qpg_cli.optics import Floats
 _ENOUGH_ROWS = 20
 _MISSING_CODES = {"returns": (-0.9999,), "values": (-99.99, -999, -9999)}
 _LARGEST_USUAL_RETURN = 0.15
+_WIDEST = 1e120  # squares, and sums of them, must stay far inside the range of a float
 _PERCENT = "If the returns are in per cent, set data.percent to true"
 
 
@@ -22,6 +23,7 @@ def check_range(values: Floats, kind: str, place: Callable[[int, int], str]) -> 
     is_wrong = (values <= lowest) | (values == np.inf)
     if not is_wrong.any():
         _check_no_missing_code(values, kind, place)
+        _check_magnitude(values, kind, place)
         return
     row, column = divmod(int(is_wrong.argmax()), values.shape[1])
     value = values[row, column]
@@ -51,6 +53,22 @@ def _check_no_missing_code(values: Floats, kind: str, place: Callable[[int, int]
                 f"{place(row, column)}: {code:{'.2%' if kind == 'returns' else 'g'}} looks like a "
                 "code for a missing value. Empty such cells."
             )
+
+
+def _check_magnitude(values: Floats, kind: str, place: Callable[[int, int], str]) -> None:
+    if not values.size:
+        return
+    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+    sizes = np.fmax(high, -low)
+    least = low if kind == "prices" else sizes
+    for column in np.flatnonzero((sizes > _WIDEST) | ((least > 0) & (least < 1 / _WIDEST)))[:1]:
+        extreme = sizes[column] if sizes[column] > _WIDEST else least[column]
+        row = int((np.abs(values[:, column]) == extreme).argmax())
+        raise InputError(
+            f"{place(row, column)}: {values[row, column]:g} is outside the sizes that qpg can "
+            f"work with, {1 / _WIDEST:g} to {_WIDEST:g}. Correct or empty the cell, or rescale "
+            "the series."
+        )
 
 
 def check_not_a_matrix(values: Floats, source: str) -> None:
