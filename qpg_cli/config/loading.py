@@ -30,6 +30,11 @@ def load_config(source: str | Path, overrides: Sequence[str] = ()) -> Config:
 
 def locate(source: str | Path) -> Path:
     """The file or folder that a CONFIG argument means."""
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(
+            f"CONFIG must be a path or a built-in name; got a {type(source).__name__}. For a table "
+            "in memory, use qpg_cli.PhotonicGenerator().fit(table)."
+        )
     path, builtins = Path(source).expanduser(), builtin_configs()
     # A folder that happens to be called "demo" does not hide the built-in; "./demo" means it.
     if str(source) in builtins and not path.is_file():

@@ -13,6 +13,7 @@ from qpg_cli.config.validation import validated
 from qpg_cli.datasets.dataset import Dataset, Reading
 from qpg_cli.datasets.flaws import Flaw
 from qpg_cli.errors import InputError
+from qpg_cli.families.fitting import Fitted
 from qpg_cli.files.atomic import write_text
 from qpg_cli.files.names import CONFIG_FILE, RECORD_FILE
 from qpg_cli.files.tables import read_table, write_matrix, write_table
@@ -23,7 +24,7 @@ from qpg_cli.store.listing import inspect
 from qpg_cli.store.migrations import migrated
 from qpg_cli.store.parameters import read_model, write_model, write_parameters
 from qpg_cli.store.runs import damaged, read_record, reading
-from qpg_cli.training.problem import Restart
+from qpg_cli.training.problem import Fit, Restart
 
 DATA_FILE = "data.csv"
 PARAMETERS_FILE = "parameters.json"
@@ -184,6 +185,14 @@ class TrainedRun:
             if not header[1:] == labels == assets:
                 raise ValueError("its assets are not the circuit's")
             return values
+
+    def fitted(self) -> Fitted:
+        """As its training returned it, but for the restarts."""
+        fit, circuit = dict(self.record["fit"]), self.model.circuit
+        method, status, notes = fit.pop("method"), fit.pop("status"), tuple(fit.pop("notes"))
+        return Fitted(
+            self.settings, self.model, self.target, Fit(circuit, method, status, fit, notes)
+        )
 
     def traces(self, column: Literal["loss", "mse_full"] = "mse_full") -> dict[str, Floats]:
         """The loss or MSE_full at each function evaluation, by restart."""

@@ -10,7 +10,7 @@ from qpg_cli.config.schema import Config
 from qpg_cli.datasets.dataset import Dataset
 from qpg_cli.datasets.loading import load_dataset
 from qpg_cli.evaluation.correlation import correlation_metrics
-from qpg_cli.families.fitting import fit_model
+from qpg_cli.families.fitting import Fitted, fit_model
 from qpg_cli.families.registry import family
 from qpg_cli.model import Model
 from qpg_cli.optics import Floats
@@ -48,23 +48,32 @@ def train(
         origin = origin_of(source, config)
     read = time.perf_counter()
     fitted = fit_model(config, dataset, jobs)
-    config, model, target, fit = fitted.config, fitted.model, fitted.target, fitted.fit
     timings = {"read_seconds": read - started, "fit_seconds": time.perf_counter() - read}
-    reads = inputs_of(source, config)
-    with new_run(Path(runs_dir), config.name, "train", reads) as (directory, record):
-        record["origin"] = origin
-        record |= training_record(config, dataset, model, target, fit) | {"timings": timings}
+    about = {"origin": origin, "timings": timings}
+    run = stored_run(fitted, dataset, Path(runs_dir), None, inputs_of(source, config), about)
+    summary = {"run": str(run.directory), **run.record["metrics"], "fit": run.record["fit"]}
+    if (likelihood := fitted.fit.details.get("log_likelihood")) is not None:
+        summary |= {"log_likelihood": likelihood, "log_likelihood_rows": "training"}
+    summary["data"] = run.record["data"]
+    return Outcome(summary, training_tables(run.record), [*fitted.fit.notes, *notes]).about(run)
+
+
+def stored_run(
+    fitted: Fitted,
+    dataset: Dataset,
+    runs_dir: Path,
+    name: str | None = None,
+    reads: Sequence[Path] = (),
+    about: dict[str, Any] | None = None,
+) -> TrainedRun:
+    """A new run directory. `reads` are the inputs, and `about` is more for its record."""
+    config = fitted.config.model_copy(update={"name": name or fitted.config.name})
+    model, target, fit = fitted.model, fitted.target, fitted.fit
+    with new_run(runs_dir, config.name, "train", reads) as (directory, record):
+        record |= training_record(config, dataset, model, target, fit) | (about or {})
         with progress.task("Writing the run"):
             write_trained(directory, config, dataset, model, target, fit.restarts)
-    summary = {"run": str(directory), **record["metrics"], "fit": record["fit"]}
-    if "log_likelihood" in fit.details:
-        summary |= {
-            "log_likelihood": fit.details["log_likelihood"],
-            "log_likelihood_rows": "training",
-        }
-    notes = [*fit.notes, *notes]
-    outcome = Outcome(summary | {"data": record["data"]}, training_tables(record), notes)
-    return outcome.about(TrainedRun(directory, record))
+    return TrainedRun(directory, record)
 
 
 def training_record(

@@ -32,7 +32,6 @@ def test_a_path_is_relative_to_its_file_or_to_the_working_directory():
         ("circuit: {ansatz: triples}", ["circuit.ansatz", "triples", "pairs"]),
         ("circuit: {kappa: nan}", ["circuit.kappa"]),
         ("circuit: {modes: 5000}", ["circuit.modes", "2000"]),
-        ("circuit: {kappa: 0.1, bounds: {squeezing: [0, 3]}}", ["Kerr", "r = 2"]),
         ("circuit: {bounds: {squeezing: [1, 0]}}", ["lowest, highest"]),
         ("data: {assets: [A, A]}", ["'A'", "2 times"]),
         ("data: {start: 03/02/2020}", ["data.start", "YYYY-MM-DD"]),

@@ -48,7 +48,7 @@ def test_the_table_resolves_a_squeezed_quadrature():
     assert stats.kstest(narrow, "norm").statistic < 0.001
 
 
-@pytest.mark.parametrize("kappa", [0, 0.1])
+@pytest.mark.parametrize("kappa", [0.01, 0.1])
 def test_blocks_are_the_rows_of_one_draw_even_when_no_table_is_kept(kappa, monkeypatch):
     monkeypatch.setattr(kerr_tables, "BLOCK_VALUES", 300)
     monkeypatch.setattr(kerr_tables, "LARGE_BLOCK_VALUES", 900)

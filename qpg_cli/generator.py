@@ -1,0 +1,149 @@
+"""The scikit-learn estimator: tables in, tables out, and no files unless they are asked for."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, DensityMixin
+from sklearn.utils.validation import check_is_fitted
+
+from qpg_cli.config.loading import with_values
+from qpg_cli.config.schema import Config
+from qpg_cli.config.sweep import flattened
+from qpg_cli.config.validation import validated
+from qpg_cli.datasets.frames import dataset_from_frame
+from qpg_cli.errors import InputError
+from qpg_cli.families.fitting import Fitted, fit_model
+from qpg_cli.optics import Floats
+
+_CONFIG_KEYS = {
+    **{name: f"data.{name}" for name in ("kind", "correlation")},
+    **{name: f"circuit.{name}" for name in ("ansatz", "kappa", "transmission", "device")},
+    "weights": "evaluate.weights",
+}
+
+
+@dataclass(eq=False, repr=False)
+class PhotonicGenerator(DensityMixin, BaseEstimator):
+    """A photonic circuit, fitted with the command line's checks and defaults.
+
+    The parameters are the config's keys, and None is a key that is left out. `settings` holds any
+    others, as in {"circuit.bounds.squeezing": [0, 1]}. Returns are simple returns, in and out.
+
+    >>> returns = np.random.default_rng(0).normal(0, 0.01, (100, 2))
+    >>> PhotonicGenerator(ansatz="pairs").fit(returns).sample(5).columns.tolist()
+    ['X1', 'X2']
+    """
+
+    kind: str = "returns"
+    ansatz: str | None = None
+    kappa: float | Sequence[float] | str | None = None
+    transmission: float | Sequence[float] | None = None
+    device: str | None = None
+    correlation: str | None = None
+    weights: Sequence[float] | Mapping[str, float] | None = None
+    settings: Mapping[str, Any] | None = None
+    random_state: int | np.random.Generator | np.random.RandomState | None = None
+
+    def fit(self, X: Any, y: None = None) -> Self:
+        """`X` is a DataFrame or an array, with a row a date and a column an asset."""
+        config = self._config()
+        self.dataset_ = dataset_from_frame(X, config.data)
+        self.training_ = fit_model(config, self.dataset_)
+        return self._with(self.training_, getattr(X, "columns", None))
+
+    def sample(
+        self, n_samples: int = 1, given: str | Sequence[str] = (), as_frame: bool = True
+    ) -> pd.DataFrame | Floats:
+        """Simple returns, or values. Every row meets the conditions `given`, as "AAPL<-0.05"."""
+        check_is_fitted(self)
+        if not isinstance(n_samples, int | np.integer) or n_samples < 1:
+            raise InputError(f"n_samples must be a whole number of at least 1; got {n_samples!r}.")
+        rows = self.model_.sample(int(n_samples), self._rng(), self._units)
+        return pd.DataFrame(rows, columns=self.columns_, copy=False) if as_frame else rows
+
+    def score_samples(self, X: Any) -> Floats:
+        """The log density of each row, in the units that `sample` gives. Prices give one fewer."""
+        check_is_fitted(self)
+        rows = self._observations(X)
+        log_densities = self.model_.log_density(rows)
+        # The model's density is of log returns, and d log(1 + r)/dr = 1/(1 + r).
+        return log_densities - np.nansum(rows, axis=1) * self.model_.is_of_returns
+
+    def score(self, X: Any, y: None = None) -> float:
+        """The mean log density of a row."""
+        return float(self.score_samples(X).mean())
+
+    def save(self, runs_dir: str | Path = "runs", name: str | None = None) -> Path:
+        """Write an ordinary run, which every command takes, and return its directory."""
+        from qpg_cli.workflows.train import stored_run  # late: fitting needs no store
+
+        check_is_fitted(self)
+        return stored_run(self.training_, self.dataset_, Path(runs_dir), name).directory
+
+    @classmethod
+    def load(cls, run: str | Path, runs_dir: str | Path = "runs") -> Self:
+        """Any RUN that a command takes. Its parameters are the run's, so it can be fitted again."""
+        from qpg_cli.workflows.references import open_run
+
+        opened = open_run(run, runs_dir)
+        stated = opened.settings.model_dump(exclude_defaults=True, exclude={"data", "evaluate"})
+        settings = dict(flattened(stated)) | {
+            "data.kind": opened.model.kind,
+            "data.correlation": opened.config.data.correlation,
+            "circuit.ansatz": opened.model.circuit.ansatz,
+            "evaluate.weights": opened.settings.evaluate.weights,
+        }
+        named = {name: settings.pop(key) for name, key in _CONFIG_KEYS.items() if key in settings}
+        generator = cls(**named, settings=settings, random_state=opened.settings.sample.seed)
+        generator.dataset_, generator.training_ = opened.dataset, opened.fitted()
+        return generator._with(generator.training_, pd.Index(opened.model.assets))
+
+    def _config(self) -> Config:
+        stated = {key: getattr(self, name) for name, key in _CONFIG_KEYS.items()}
+        if isinstance(self.random_state, int | np.integer):
+            stated["sample.seed"] = int(self.random_state)
+        values = [*stated.items(), *(self.settings or {}).items()]
+        plain = [(key, _plain(value)) for key, value in values if value is not None]
+        return validated(Config, with_values({"name": "generator"}, plain))
+
+    def _with(self, fitted: Fitted, columns: pd.Index | None) -> Self:
+        self.model_ = fitted.model
+        assets = self.model_.assets
+        # Labels that are not text, such as numbers, come back as they were given.
+        labels = {} if columns is None else {str(label): label for label in columns}
+        self.columns_ = pd.Index([labels.get(asset, asset) for asset in assets])
+        self.n_features_in_ = len(assets)
+        vars(self).pop("feature_names_in_", None)
+        if columns is not None:
+            self.feature_names_in_ = np.array(assets, object)
+        return self
+
+    @property
+    def _units(self) -> str:
+        return "simple" if self.model_.is_of_returns else "data"
+
+    def _rng(self) -> np.random.Generator:
+        return np.random.default_rng(self.random_state)
+
+    def _observations(self, X: Any) -> Floats:
+        """In the model's units and order. A model of unnamed columns takes them by position."""
+        rows = self.model_.in_order(X if hasattr(self, "feature_names_in_") else np.asarray(X))
+        kind = self.model_.kind
+        if (least := {"prices": 0, "returns": -1}.get(kind)) is None:
+            return rows
+        if (rows <= least).any():
+            raise InputError(
+                f"This generator takes {kind}, which are above {least}; got {np.nanmin(rows):g}. "
+                f"Pass {kind}, as it was fitted to."
+            )
+        return np.diff(np.log(rows), axis=0) if kind == "prices" else np.log1p(rows)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, pd.Series | Mapping):
+        return {str(key): item for key, item in value.items()}
+    return value.tolist() if isinstance(value, np.ndarray) else value
