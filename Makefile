@@ -1,10 +1,11 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+FLOORS := $(VENV)-floors
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 PYTEST := $(BIN)/pytest --quiet --numprocesses auto --maxprocesses 4 --dist worksteal
 
-.PHONY: demo paper test manual lint bench install
+.PHONY: demo paper test manual lint floors bench install
 
 demo: install
 	$(BIN)/qpg run demo
@@ -29,6 +30,12 @@ lint: $(VENV)/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# The demo with every dependency at the lowest version that pyproject.toml allows.
+floors: $(FLOORS)/.installed
+	$(FLOORS)/bin/qpg run demo --runs-dir $(FLOORS)/runs
+	$(FLOORS)/bin/qpg verify demo --runs-dir $(FLOORS)/runs
+	$(FLOORS)/bin/python -c "import arch, optax, pebble, yfinance; from qpg_cli import PhotonicGenerator"
+
 install: $(VENV)/.base
 
 $(BIN)/python:
@@ -44,4 +51,10 @@ $(VENV)/.dev: pyproject.toml constraints.txt | $(BIN)/python
 
 $(VENV)/.bench: $(VENV)/.dev
 	$(INSTALL) '.[bench]'
+	touch $@
+
+$(FLOORS)/.installed: pyproject.toml
+	$(PYTHON) -m venv --clear $(FLOORS)
+	sed -n '/^dependencies/,/^]/s/^ *"\(.*\)>=\([^"]*\)".*/\1==\2/p' pyproject.toml > $(FLOORS)/floors.txt
+	$(FLOORS)/bin/python -m pip install --quiet --no-compile --constraint $(FLOORS)/floors.txt --editable .
 	touch $@
