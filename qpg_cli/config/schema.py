@@ -14,7 +14,12 @@ from qpg_cli.files.names import checked_name
 from qpg_cli.settings import Section
 
 _OF_THE_PAPERS_CIRCUIT = tuple(
-    f"{key}." for key in ("train", "circuit.kappa", "circuit.bounds", "circuit.transmission")
+    f"{key}."
+    for key in (
+        "train",
+        *("circuit.kappa", "circuit.bounds", "circuit.transmission"),
+        *("circuit.splitter_loss_db", "circuit.phase_jitter", "circuit.depth"),
+    )
 )
 
 

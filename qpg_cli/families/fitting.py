@@ -55,7 +55,7 @@ def _naming_the_correlation(config: Config, chosen: Family, rows: Floats | None)
 
 
 def _noting_unused(fit: Fit, config: Config) -> Fit:
-    unused = [f"train.{key}" for key in config.train.changed_keys()]
+    unused = [f"train.{key}" for key in config.train.changed_keys() if key not in fit.used_keys]
     if not unused or fit.method == "lbfgs":
         return fit
     note = f"Unused by the {fit.method} method: {', '.join(unused)}."

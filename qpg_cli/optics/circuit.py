@@ -8,8 +8,9 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from qpg_cli.errors import QpgError
+from qpg_cli.errors import InputError, QpgError
 from qpg_cli.optics import DB_PER_UNIT_SQUEEZING, Complexes, Floats
+from qpg_cli.optics.device import Device
 from qpg_cli.optics.gates import NON_GAUSSIAN, SQUEEZERS, Column
 from qpg_cli.optics.mixture import SourceMixture
 from qpg_cli.optics.normal import elliptical_log_density
@@ -121,6 +122,13 @@ class Circuit(ABC):
 
     def with_transmission(self, transmission: Floats) -> Self:
         return replace(self, transmission=transmission)  # type: ignore[type-var]
+
+    def on_device(self, device: Device, most_squeezing: float = np.inf) -> "Circuit":
+        """The same settings on this device, with any stronger squeezer cut to `most_squeezing`."""
+        raise InputError(
+            f"This {self.ansatz} circuit cannot be put on a device after training. "
+            "--transmission still applies loss before its detectors."
+        )
 
 
 def check_counts(**expected: tuple[Floats, int]) -> None:

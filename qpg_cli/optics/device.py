@@ -19,6 +19,11 @@ class Device:
     phase_jitter: float = 0.0
     depth: int | None = None
 
+    def __post_init__(self) -> None:
+        is_valid = 0 < self.source_efficiency <= 1 and self.columns(1) >= 1
+        if not (is_valid and self.splitter_loss_db >= 0 and self.phase_jitter >= 0):
+            raise ValueError(f"there can be no {self}")
+
     @property
     def splitter_transmission(self) -> float:
         """The share of the light that passes one splitter.

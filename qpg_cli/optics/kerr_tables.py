@@ -69,7 +69,7 @@ class SingleTable:
         basis = hermite_functions(2 * terms - 1, centres[len(centres) // 2 :])[::2]
         right = (weights.real @ basis) ** 2 + (weights.imag @ basis) ** 2
         density = np.concatenate([right[::-1], right])
-        self.cells = AliasTable(_sharpened(density), NEGLECTED_PROBABILITY)
+        self.cells = AliasTable(sharpened(density), NEGLECTED_PROBABILITY)
 
     def fill(self, out: Floats, rng: np.random.Generator) -> None:
         """Draw into `out`, shape (1, shots)."""
@@ -92,7 +92,7 @@ class PairTable:
         rows = basis[:, self._columns // 2 - 1 :].T
         density = ((rows * weights.real) @ basis) ** 2
         density += ((rows * weights.imag) @ basis) ** 2
-        self.cells = AliasTable(_sharpened(density)[1:].ravel(), NEGLECTED_PROBABILITY)
+        self.cells = AliasTable(sharpened(density)[1:].ravel(), NEGLECTED_PROBABILITY)
 
     def fill(self, out: Floats, rng: np.random.Generator) -> None:
         """Draw into `out`, shape (2, shots)."""
@@ -105,10 +105,11 @@ class PairTable:
         out *= np.copysign(self._width, rng.random(out.shape[1]) - 0.5)
 
 
-def _sharpened(density: Floats) -> Floats:
+def sharpened(density: Floats, axes: tuple[int, ...] | None = None) -> Floats:
     """Cell weights p − ∇²p·width²/24, which undo the variance of spreading a draw over its cell."""
-    weights = density * (24 + 2 * density.ndim)
-    for axis in range(density.ndim):
+    axes = axes or tuple(range(density.ndim))
+    weights = density * (24 + 2 * len(axes))
+    for axis in axes:
         target, source = weights.swapaxes(0, axis), density.swapaxes(0, axis)
         target[1:] -= source[:-1]
         target[:-1] -= source[1:]

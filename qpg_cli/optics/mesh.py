@@ -2,7 +2,7 @@
 
 Layer ℓ = 0 … N−1 has a splitter on modes (a, a+1) for a = ℓ mod 2, +2, +4, …, and angles are
 stored in that order. A splitter multiplies x_a + i·x_{a+1} by exp(iθ), so a whole layer is one
-complex product.
+complex product. A chip may have another `depth` than N.
 """
 
 import math
@@ -12,16 +12,19 @@ import numpy as np
 
 from qpg_cli.optics import Complexes, Floats
 
+# An entry or an angle this small is what rounding has left of a zero.
+_ROUNDING = 1e-14
 
-def splitter_count(modes: int) -> int:
-    return modes * (modes - 1) // 2
+
+def splitter_count(modes: int, depth: int | None = None) -> int:
+    return layers(modes, depth)[-1][1].stop
 
 
 @cache
-def layers(modes: int) -> tuple[tuple[int, slice], ...]:
+def layers(modes: int, depth: int | None = None) -> tuple[tuple[int, slice], ...]:
     """For each layer, its first mode and its slice of the angles."""
     found, start = [], 0
-    for layer in range(modes):
+    for layer in range(depth or modes):
         first = layer % 2
         stop = start + (modes - first) // 2
         found.append((first, slice(start, stop)))
@@ -29,7 +32,7 @@ def layers(modes: int) -> tuple[tuple[int, slice], ...]:
     return tuple(found)
 
 
-def _neighbour_views(rows: Floats) -> list[Complexes]:
+def neighbour_views(rows: Floats) -> list[Complexes]:
     """Adjacent columns as complex numbers in the memory of `rows`, for even and odd layers."""
     modes = rows.shape[-1]
     return [
@@ -37,7 +40,7 @@ def _neighbour_views(rows: Floats) -> list[Complexes]:
     ]
 
 
-def mesh_matrix(angles: Floats, modes: int) -> Floats:
+def mesh_matrix(angles: Floats, modes: int, depth: int | None = None) -> Floats:
     """The orthogonal O, shape (N, N), with output positions x = O·y.
 
     >>> mesh_matrix(np.array([np.pi / 2]), 2).round(12) + 0
@@ -45,9 +48,9 @@ def mesh_matrix(angles: Floats, modes: int) -> Floats:
            [ 1.,  0.]])
     """
     transposed = np.eye(modes)
-    views = _neighbour_views(transposed)
+    views = neighbour_views(transposed)
     turns = np.exp(1j * angles)
-    for first, span in layers(modes):
+    for first, span in layers(modes, depth):
         views[first] *= turns[span]
     return transposed.T
 
@@ -55,7 +58,7 @@ def mesh_matrix(angles: Floats, modes: int) -> Floats:
 def angle_gradient(angles: Floats, matrix: Floats, matrix_gradient: Floats) -> Floats:
     """∂L/∂θ from O and ∂L/∂O, by undoing one layer at a time on both: O(N²) memory."""
     both = np.array([matrix.T, matrix_gradient.T], order="C")
-    views = _neighbour_views(both)
+    views = neighbour_views(both)
     undo = np.exp(-1j * angles)
     gradient = np.empty(len(angles), np.complex128)
     for first, span in reversed(layers(len(matrix))):
@@ -75,19 +78,28 @@ def decompose(matrix: Floats, lowest_angle: float = 0.0) -> tuple[Floats, Floats
     return angles, signs * more_signs
 
 
-def fold_angles(angles: Floats, modes: int, lowest_angle: float) -> tuple[Floats, Floats]:
+def fold_angles(
+    angles: Floats, modes: int, lowest_angle: float | Floats, depth: int | None = None
+) -> tuple[Floats, Floats]:
     """The same mesh with every angle in [lowest, lowest + π], and the input signs that it needs.
 
     Half a turn of a splitter flips both its modes, and the flips pass on towards the input.
     """
     folded, signs = np.empty_like(angles), np.ones(modes)
-    for first, span in reversed(layers(modes)):
+    lowest = np.broadcast_to(lowest_angle, angles.shape)
+    for first, span in reversed(layers(modes, depth)):
         upper, lower = signs[first : modes - 1 : 2], signs[first + 1 :: 2]
-        half_turns, folded[span] = np.divmod(angles[span] * upper * lower - lowest_angle, np.pi)
+        above = angles[span] * upper * lower - lowest[span]
+        half_turns = (above + _ROUNDING) // np.pi  # so that a zero does not become π
+        folded[span] = above - half_turns * np.pi
         flips = 1 - 2 * (half_turns % 2)
         upper *= flips
         lower *= flips
-    return folded + lowest_angle, signs
+    return np.where(folded < _ROUNDING, 0, folded) + lowest, signs
+
+
+def _nulling_angle(unwanted: float, neighbour: float) -> float:
+    return math.atan2(unwanted, neighbour) if abs(unwanted) > _ROUNDING else 0.0
 
 
 def _eliminate(matrix: Floats) -> tuple[Floats, Floats]:
@@ -104,7 +116,7 @@ def _eliminate(matrix: Floats) -> tuple[Floats, Floats]:
         for step in range(diagonal + 1):
             if diagonal % 2 == 0:
                 row, mode = n - 1 - step, diagonal - step
-                angle = math.atan2(entry(row * n + mode), entry(row * n + mode + 1))
+                angle = _nulling_angle(entry(row * n + mode), entry(row * n + mode + 1))
                 cos, sin = math.cos(angle), math.sin(angle)
                 drot(flat, flat, cos, -sin, row + 1, mode, n, mode + 1, n, True, True)
                 index = starts[step] + mode // 2
@@ -112,7 +124,7 @@ def _eliminate(matrix: Floats) -> tuple[Floats, Floats]:
             else:
                 mode = n - 2 - diagonal + step
                 at = mode * n + step
-                angle = math.atan2(entry(at + n), entry(at))
+                angle = _nulling_angle(entry(at + n), entry(at))
                 cos, sin = math.cos(angle), math.sin(angle)
                 drot(flat, flat, cos, sin, n - step, at, 1, at + n, 1, True, True)
                 index = starts[n - 1 - step] + mode // 2

@@ -53,6 +53,9 @@ class Layout:
         """φ₁+φ₂ for a pair and 2φ for a single mode: the phase that the coherence sees."""
         return per_mode[self.first] + per_mode[self.last]
 
+    def on_modes(self, per_source: np.ndarray) -> np.ndarray:
+        return np.repeat(per_source, 1 + self.is_pair)
+
     def kerr_angles(self, kappa: Floats) -> Floats:
         """κ₁+κ₂ for a pair and 4κ for a single mode: term m of the state gains exp(i·angle·m²)."""
         return self.summed(kappa) * np.where(self.is_pair, 1, 2)
@@ -78,40 +81,50 @@ class Response(NamedTuple):
 ResponseOfSqueezing = Callable[[Floats], Response]
 
 
-def exact_response(layout: Layout, kappa: Floats) -> ResponseOfSqueezing:
+def exact_response(layout: Layout, kappa: Floats, efficiency: float = 1.0) -> ResponseOfSqueezing:
     """The closed form at any κ, for squeezing of shape (…, sources).
 
     v = cosh 2r and z = sinh 2r·e^{iα} / (1 + sinh²r·(1 − e^{2iα}))^p, with α the Kerr angle, p = 2
-    for a pair and p = 3/2 for a single mode.
+    for a pair and p = 3/2 for a single mode. An `efficiency` η between squeezer and Kerr gate
+    scales v − 1 and z by η, and replaces each mode's factor u of e^{2iα} by 1 + η·(u − 1).
 
     >>> moments = exact_response(Layout(2, 1), np.zeros(2))(np.array([1.0]))
     >>> (moments.coherence.real / moments.variance).round(2)
     array([0.96])
     """
     angles = layout.kerr_angles(kappa)
-    turn, shear = np.exp(1j * angles), -np.expm1(2j * angles)
+    first, last = (
+        efficiency * np.expm1(1j * np.where(layout.is_pair, 2, 4) * kappa[mode])
+        for mode in (layout.first, layout.last)
+    )
+    turn, shear = efficiency * np.exp(1j * angles), -(first + last + first * last)
     power = np.where(layout.is_pair, 2.0, 1.5)
-    has_kerr = bool(angles.any())
+    has_kerr = bool(kappa.any())
 
     def response(squeezing: Floats) -> Response:
         cosh, sinh = np.cosh(2 * squeezing), np.sinh(2 * squeezing)
+        variance, variance_slope = efficiency * cosh + (1 - efficiency), 2 * efficiency * sinh
         if not has_kerr:
-            return Response(cosh, sinh * turn, 2 * sinh, 2 * cosh * turn)
+            return Response(variance, sinh * turn, variance_slope, 2 * cosh * turn)
         dephasing = 1 + np.sinh(squeezing) ** 2 * shear
         factor = turn / dephasing**power
         slope = factor * (2 * cosh - power * sinh**2 * shear / dephasing)
-        return Response(cosh, sinh * factor, 2 * sinh, slope)
+        return Response(variance, sinh * factor, variance_slope, slope)
 
     return response
 
 
 @dataclass(frozen=True, eq=False)
 class Sources:
-    """`squeezing` has one entry a source, so it is shorter than the rest by the number of pairs."""
+    """`squeezing` has one entry a source, so it is shorter than the rest by the number of pairs.
+
+    `efficiency` is the transmission between each squeezer and the next gate.
+    """
 
     squeezing: Floats
     phases: Floats
     kappa: Floats
+    efficiency: float = 1.0
 
     def __post_init__(self) -> None:
         modes = len(self.phases)
@@ -129,14 +142,23 @@ class Sources:
             yield Column("squeezers", "squeeze2", paired, self.squeezing[:pairs])
         if 2 * pairs < len(modes):
             yield Column("squeezers", "squeeze", modes[2 * pairs :, None], self.squeezing[pairs:])
+        yield from on_each_mode("source loss", "loss", np.full(len(modes), self.efficiency), idle=1)
         yield from on_each_mode("phases", "phase", self.phases)
         yield from on_each_mode("kerr", "kerr", self.kappa, idle=0)
+
+    @cached_property
+    def response(self) -> ResponseOfSqueezing:
+        return exact_response(self.layout, self.kappa, self.efficiency)
+
+    def variances(self) -> Floats:
+        """Each mode's mean variance over x and p, which is 1 + 2⟨n⟩."""
+        return self.layout.on_modes(self.response(self.squeezing).variance)
 
     def covariance(
         self, response: ResponseOfSqueezing | None = None, rotation: Complexes | float = 1.0
     ) -> Floats:
         """B, shape (N, N). `rotation` is each source's mean of exp(iΦ) for a random phase Φ."""
-        moments = (response or exact_response(self.layout, self.kappa))(self.squeezing)
+        moments = (response or self.response)(self.squeezing)
         coherence = moments.coherence * np.exp(1j * self.layout.summed(self.phases)) * rotation
         return self.layout.covariance(moments.variance, coherence.real)
 

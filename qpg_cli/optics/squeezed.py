@@ -9,6 +9,7 @@ import numpy as np
 
 from qpg_cli.optics import Floats
 from qpg_cli.optics.circuit import Circuit, after_loss, check_counts
+from qpg_cli.optics.device import Device
 from qpg_cli.optics.gates import Column, mesh_columns, on_each_mode
 from qpg_cli.optics.kerr_tables import SourceTables
 from qpg_cli.optics.mesh import mesh_matrix, splitter_count
@@ -78,6 +79,12 @@ class SqueezedCircuit(Circuit):
             return np.zeros(self.modes)
         cumulants = fourth_cumulants(self.sources, self.source_mixture().linear_map)
         return cumulants / self.covariance().diagonal() ** 2
+
+    def on_device(self, device: Device, most_squeezing: float = np.inf) -> Circuit:
+        from qpg_cli.optics.device_circuit import DeviceCircuit  # late: it extends this class
+
+        perfect = DeviceCircuit(**self.stored(), device=Device(), order=np.arange(self.modes))
+        return perfect.on_device(device, most_squeezing)
 
     def stored(self) -> dict[str, Any]:
         return asdict(self)

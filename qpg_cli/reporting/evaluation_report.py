@@ -26,7 +26,7 @@ _MOST_PRINTED_ASSETS = 8
 
 @dataclass(frozen=True, eq=False)
 class EvaluationReport:
-    """`on` is the summary of other data, and `loss` the effect of another transmission."""
+    """`on` is the summary of other data, and `loss` the effect of other hardware."""
 
     run: TrainedRun
     config: Config
@@ -38,7 +38,7 @@ class EvaluationReport:
     def title(self) -> str:
         title = f"{self.run.config.name} {self.run.directory.resolve().name}"
         title += f" on {self.on['source']}" if self.on else ""
-        return title + (", with another transmission" if self.loss else "")
+        return title + (", on other hardware" if self.loss else "")
 
     def sections(self) -> list[Section]:
         """The answer first, and the rest folded. Under another loss, training is left out."""

@@ -36,10 +36,16 @@ def loss_table(effect: dict[str, Any]) -> Table:
         heading(key.replace("_", " ").capitalize(), fit["transmission"]): fit
         for key, fit in effect.items()
     }
+    trained, evaluated = effect["as_trained"], effect["as_evaluated"]
     caption = (
         "The gates are as trained, and the affine map is calibrated again so that each output "
-        "keeps its variance. Every other figure is for the evaluated transmission."
+        "keeps its variance. Every other figure is for the evaluated hardware."
     )
+    if keys := ", ".join(f"{key}: {value}" for key, value in evaluated["device"].items()):
+        caption += f" It has {keys}."
+    if evaluated["squeezing_db"] < trained["squeezing_db"]:
+        cut = (trained["squeezing_db"], evaluated["squeezing_db"])
+        caption += " Squeezers of up to {:.1f} dB are cut to its {:.1f} dB.".format(*cut)
     return fit_comparison("What the loss does to the fit", fits, caption)
 
 

@@ -1,5 +1,8 @@
 """Method `direct`: solve for the circuit from the target's eigendecomposition."""
 
+from dataclasses import replace
+from itertools import pairwise
+
 import numpy as np
 
 from qpg_cli.errors import InputError
@@ -7,7 +10,9 @@ from qpg_cli.optics import DB_PER_UNIT_SQUEEZING
 from qpg_cli.optics.fock import MAX_KERR_SQUEEZING
 from qpg_cli.training.bounded import best_design, default_steps
 from qpg_cli.training.problem import EXACT_RESIDUAL, Fit, Problem, Restart
-from qpg_cli.training.spectrum import Spectrum
+from qpg_cli.training.spectrum import Design, Spectrum
+
+_UNCORRELATED = 1e-14  # what rounding leaves of a correlation of 0
 
 
 def solve(problem: Problem) -> Fit:
@@ -24,10 +29,12 @@ def solve(problem: Problem) -> Fit:
             f"circuit.bounds.beamsplitter is [{lowest}, {highest}], but the direct solver needs a "
             f"range of at least π ({np.pi}). Widen it, or set train.method: lbfgs."
         )
+    if design := _blockwise_design(problem):
+        return _exact(Fit(design.circuit(problem), "direct", "exact"))
     spectrum = Spectrum(problem)
     design = spectrum.exact_design()
     needed = float(design.squeezing.max()) if design else None
-    if design and design.squeezing.max() <= problem.squeezing_bounds[1]:
+    if design and _is_allowed(design, problem):
         return _exact(Fit(design.circuit(problem), "direct", "exact"))
 
     design, trace = best_design(problem, spectrum, default_steps(problem.modes))
@@ -48,6 +55,44 @@ def solve(problem: Problem) -> Fit:
         f"{residual.max():.2g}. {_obstacle(problem, needed, spectrum.is_singular)}"
     )
     return Fit(circuit, "direct", status, details, (note,), (history,))
+
+
+def solved_design(problem: Problem) -> Design:
+    """The design behind `solve`, for a method that goes on from it."""
+    spectrum = Spectrum(problem)
+    design = _blockwise_design(problem) or spectrum.exact_design()
+    if design and _is_allowed(design, problem):
+        return design
+    return best_design(problem, spectrum, default_steps(problem.modes))[0]
+
+
+def _is_allowed(design: Design, problem: Problem) -> bool:
+    return bool(design.squeezing.max() <= problem.squeezing_bounds[1])
+
+
+def _blockwise_design(problem: Problem) -> Design | None:
+    """Runs of assets that are uncorrelated with the rest, each solved exactly on its own modes,
+    so that the splitters between them stay at zero."""
+    modes, is_linked = problem.modes, np.abs(problem.target) > _UNCORRELATED
+    furthest = np.maximum.accumulate(modes - 1 - is_linked[:, ::-1].argmax(axis=1))
+    ends = [last + 1 for last in problem.layout.last if furthest[last] == last]
+    if len(ends) < 2:
+        return None
+    designs, vectors = [], np.zeros((modes, modes))
+    for block in (slice(*edges) for edges in pairwise([0, *ends])):
+        part = replace(
+            problem,
+            target=problem.target[block, block],
+            kappa=problem.kappa[block],
+            transmission=problem.transmission[block],
+        )
+        design = Spectrum(part).exact_design()
+        if not (design and _is_allowed(design, problem)):
+            return None
+        designs.append(design)
+        vectors[block, block] = design.vectors
+    squeezing = np.concatenate([design.squeezing for design in designs])
+    return Design(squeezing, np.concatenate([design.alignment for design in designs]), vectors)
 
 
 def _exact(fit: Fit) -> Fit:

@@ -74,3 +74,4 @@ class Fit(Generic[Trained]):
     details: dict[str, Any] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     restarts: tuple[Restart, ...] = ()
+    used_keys: tuple[str, ...] = ()  # of `train`, where the method reads only some

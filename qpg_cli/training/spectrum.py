@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from qpg_cli.optics import Floats
+from qpg_cli.optics import Complexes, Floats
 from qpg_cli.optics.mesh import decompose
 from qpg_cli.optics.sources import Layout, exact_response
 from qpg_cli.optics.squeezed import SqueezedCircuit
@@ -28,19 +28,34 @@ class Design:
     alignment: Floats
     vectors: Floats
 
-    def circuit(self, problem: Problem) -> SqueezedCircuit:
-        """Realise it: a pair's modes get the columns (v₊ ± v₋)/√2, and the mesh is decomposed."""
-        layout = problem.layout
-        first, second = layout.first[layout.is_pair], layout.last[layout.is_pair]
+    def matrix(self, layout: Layout) -> Floats:
+        """O. A pair's modes get the columns (v₊ ± v₋)/√2, unless its eigenvalues are equal."""
         matrix = self.vectors.copy()
+        is_split = layout.is_pair & (self.alignment != 0) & (self.squeezing != 0)
+        first, second = layout.first[is_split], layout.last[is_split]
         matrix[:, first] = (self.vectors[:, first] + self.vectors[:, second]) / np.sqrt(2)
         matrix[:, second] = (self.vectors[:, first] - self.vectors[:, second]) / np.sqrt(2)
-        angles, signs = decompose(matrix, problem.angle_bounds[0])
+        # A pair's modes are alike, so they need not cross on the way to the detectors.
+        centre = np.arange(layout.modes) @ matrix**2
+        crosses = centre[layout.first] > centre[layout.last]
+        first, second = layout.first[crosses], layout.last[crosses]
+        matrix[:, np.r_[first, second]] = matrix[:, np.r_[second, first]]
+        return matrix
+
+    def circuit(self, problem: Problem) -> SqueezedCircuit:
+        layout = problem.layout
+        angles, signs = decompose(self.matrix(layout), problem.angle_bounds[0])
         coherence = exact_response(layout, problem.kappa)(self.squeezing).coherence
-        summed = np.arccos(self.alignment) - np.angle(coherence)
-        phases = np.where(signs < 0, np.pi, 0.0)
-        phases[layout.first] += np.where(layout.is_pair, summed, summed / 2)
-        return problem.circuit(self.squeezing, phases % (2 * np.pi), angles)
+        phases = source_phases(layout, self.alignment, coherence, signs)
+        return problem.circuit(self.squeezing, phases, angles)
+
+
+def source_phases(layout: Layout, alignment: Floats, coherence: Complexes, signs: Floats) -> Floats:
+    """Each mode's phase, for sources so aligned and a mesh that needs these signs on its inputs."""
+    summed = np.arccos(alignment) - np.angle(coherence)
+    phases = np.where(signs < 0, np.pi, 0.0)
+    phases[layout.first] += np.where(layout.is_pair, summed, summed / 2)
+    return phases % (2 * np.pi)
 
 
 def supplied(layout: Layout, variance: Floats, modulation: Floats) -> Floats:

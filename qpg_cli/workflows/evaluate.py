@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from qpg_cli import progress
+from qpg_cli.config.circuit import DEVICE_KEYS
 from qpg_cli.config.loading import split_override
 from qpg_cli.config.schema import Config
 from qpg_cli.evaluation.assessment import assess
 from qpg_cli.evaluation.findings import Finding, findings
-from qpg_cli.evaluation.loss import loss_effect, with_transmission
+from qpg_cli.evaluation.loss import loss_effect, on_hardware
 from qpg_cli.evaluation.row_sets import other_set, own_sets
 from qpg_cli.files.atomic import write_json
-from qpg_cli.model import Model
 from qpg_cli.reporting.evaluation_report import EvaluationReport
 from qpg_cli.reporting.page import write_report
 from qpg_cli.store.inputs import digest
@@ -25,6 +25,7 @@ from qpg_cli.workflows.outcome import Outcome
 from qpg_cli.workflows.references import RunLike, open_run
 
 _OF_THE_RUN = ("data.path", "data.assets", "data.holdout")
+_OF_THE_HARDWARE = [f"circuit.{key}" for key in ("transmission", *DEVICE_KEYS)]
 
 
 def evaluate(
@@ -33,18 +34,22 @@ def evaluate(
     runs_dir: str | Path = DEFAULT_RUNS_DIR,
     on: str | Path | None = None,
     transmission: str | float | Sequence[float] | None = None,
+    device: str | None = None,
 ) -> Outcome:
     """Write metrics, plots and a report. Other settings than the run's get their own folder.
 
     `on` is more data to score. `transmission`, one value or one a mode, replaces the circuit's.
+    `device` is a preset to put the circuit on; `overrides` may hold the other device keys.
     """
     of_file = [text for text in overrides if on is not None and _describes_the_file(text)]
     of_run = [text for text in overrides if text not in of_file]
     if transmission is not None:
         of_run.append(f"circuit.transmission={','.join(map(str, np.ravel(transmission)))}")
-    run = open_run(run, runs_dir, of_run, also_open=["circuit.transmission"])
+    if device is not None:
+        of_run.append(f"circuit.device={device}")
+    run = open_run(run, runs_dir, of_run, also_open=_OF_THE_HARDWARE)
     config = run.settings
-    model = _evaluated_model(run, config)
+    model = on_hardware(run.model, run.config.circuit, config.circuit)
     sets = own_sets(run.dataset, config.data.holdout, run.target)
     extras: dict[str, Any] = {}
     if on is not None:
@@ -55,7 +60,10 @@ def evaluate(
         sets.append(other_set(other))
         extras["on"] = other.summary() | {"sha256": other.fingerprint()}
     if model is not run.model:
-        extras["loss"] = loss_effect(run.model, model, run.target)
+        extras["loss"] = {
+            "as_trained": loss_effect(run.model, run.config.circuit, run.target),
+            "as_evaluated": loss_effect(model, config.circuit, run.target),
+        }
 
     with progress.task("Evaluating"):
         assessment = assess(model, sets, config)
@@ -80,21 +88,14 @@ def _describes_the_file(override: str) -> bool:
     return key.startswith("data.") and key not in _OF_THE_RUN
 
 
-def _evaluated_model(run: TrainedRun, config: Config) -> Model:
-    wanted, trained = (
-        chosen.circuit.per_mode("transmission", len(run.model.assets))
-        for chosen in (config, run.config)
-    )
-    return run.model if np.array_equal(wanted, trained) else with_transmission(run.model, wanted)
-
-
 def _folder(
     run: TrainedRun, config: Config, settings: dict[str, Any], extras: dict[str, Any]
 ) -> Path:
     """Named after everything that shapes the results, so none can replace a different one."""
     if not extras and (config.sample, config.evaluate) == (run.config.sample, run.config.evaluate):
         return run.directory
-    loss = extras["loss"]["as_evaluated"]["transmission"] if "loss" in extras else None
+    evaluated = extras["loss"]["as_evaluated"] if "loss" in extras else None
+    loss = evaluated and [evaluated["transmission"], evaluated["device"]]
     name = "-".join([*extras, digest([settings, extras.get("on"), loss])])
     return run.directory / "evaluations" / name
 

@@ -24,6 +24,14 @@ def command(
             "as in 0.9,0.8,0.9.",
         ),
     ] = None,
+    device: Annotated[
+        str | None,
+        typer.Option(
+            metavar="PRESET",
+            help="Evaluate on bulk, lithium-niobate or silicon-nitride, without training again. "
+            "--set takes the other device keys, such as circuit.splitter_loss_db=0.2.",
+        ),
+    ] = None,
     overrides: Overrides = None,
     runs_dir: RunsDir = DEFAULT_RUNS_DIR,
     as_json: AsJson = False,
@@ -31,4 +39,4 @@ def command(
     """Score a run beside a normal and a Student t, and write its plots and report."""
     from qpg_cli.workflows.evaluate import evaluate
 
-    perform(lambda: evaluate(run, overrides or (), runs_dir, on, transmission), as_json)
+    perform(lambda: evaluate(run, overrides or (), runs_dir, on, transmission, device), as_json)

@@ -11,6 +11,10 @@ from qpg_cli.config.circuit import MAX_SQUEEZING
 from qpg_cli.errors import InputError
 from qpg_cli.families.protocol import FitTask, SqueezingBudget, stored_numbers
 from qpg_cli.optics import DB_PER_UNIT_SQUEEZING, Floats
+from qpg_cli.optics.circuit import Circuit
+from qpg_cli.optics.device import Device
+from qpg_cli.optics.device_circuit import DeviceCircuit
+from qpg_cli.optics.device_mesh import DeviceMesh
 from qpg_cli.optics.fock import MAX_KERR_SQUEEZING
 from qpg_cli.optics.squeezed import SqueezedCircuit
 from qpg_cli.training.bounded import best_design
@@ -33,6 +37,34 @@ def fit(task: FitTask) -> Fit:
             f"With Kerr gates, squeezing is limited to r = {most:g}, but circuit.bounds.squeezing "
             f"allows {problem.squeezing_bounds[1]:g}. Lower the bound, or set circuit.kappa: 0."
         )
+    if (device := task.config.circuit.hardware()) is None:
+        return _fit_ideal(problem, task)
+    if not _is_loss_at_detectors(device, problem):
+        from qpg_cli.training.device.fit import (
+            fit_for_device,
+        )  # late, as it needs SciPy's optimisers
+
+        return fit_for_device(problem, device, task.config.train)
+    behind = replace(problem, transmission=problem.transmission * device.source_efficiency)
+
+    def moved(circuit: SqueezedCircuit) -> Circuit:
+        return circuit.with_transmission(problem.transmission).on_device(device)
+
+    ideal = _fit_ideal(behind, task)
+    restarts = tuple(replace(one, circuit=moved(one.circuit)) for one in ideal.restarts)
+    return replace(ideal, circuit=moved(ideal.circuit), restarts=restarts)
+
+
+def _is_loss_at_detectors(device: Device, problem: Problem) -> bool:
+    """Equal loss on every source passes through a perfect mesh, though not through Kerr gates."""
+    return (
+        not (device.splitter_loss_db or device.phase_jitter)
+        and DeviceMesh(device, problem.modes).is_universal
+        and (device.source_efficiency == 1 or not problem.kappa.any())
+    )
+
+
+def _fit_ideal(problem: Problem, task: FitTask) -> Fit:
     if task.config.train.method == "direct":
         return solve(problem)
     from qpg_cli.training.lbfgs import minimise  # late: an exact fit needs no optimiser
@@ -45,7 +77,7 @@ def load(stored: dict[str, Any], modes: int) -> SqueezedCircuit:
         raise ValueError("its sources are independent, so it has no ancillas and no stretch")
     kappa = stored_numbers(stored, "kappa")
     most = MAX_KERR_SQUEEZING if kappa.any() else _WIDEST_STORED_SQUEEZING
-    circuit = SqueezedCircuit(
+    settings = (
         stored["ansatz"],
         stored_numbers(stored, "squeezing", 0, most),
         stored_numbers(stored, "phases"),
@@ -53,6 +85,12 @@ def load(stored: dict[str, Any], modes: int) -> SqueezedCircuit:
         stored_numbers(stored, "angles"),
         stored_numbers(stored, "transmission", 0, 1),
     )
+    if "device" in stored:
+        circuit: SqueezedCircuit = DeviceCircuit(
+            *settings, Device(**stored["device"]), np.array(stored["order"], int)
+        )
+    else:
+        circuit = SqueezedCircuit(*settings)
     if circuit.layout != layout_for(circuit.ansatz, modes):
         raise ValueError(f"its sources are not those of {circuit.ansatz} on {modes} modes")
     return circuit
@@ -62,6 +100,8 @@ def squeezing_budget(
     circuit: SqueezedCircuit, target: Floats, limits_db: Sequence[float]
 ) -> SqueezingBudget:
     """The ansatz, the Kerr gates and the loss are kept; every other setting is free."""
+    if isinstance(circuit, DeviceCircuit):
+        return _budget_on_device(circuit, target, limits_db)
     steps = next((count for most, count in _BUDGET_STEPS if circuit.modes <= most), 0)
     problem = Problem(target, circuit.ansatz, circuit.kappa, circuit.transmission, (0, np.inf))
     exact_db, limits = None, list(limits_db)
@@ -75,6 +115,19 @@ def squeezing_budget(
     }
     refined = f"then refined for up to {steps} steps" if steps else "and not refined"
     return SqueezingBudget(found, exact_db, f"The data's spectrum is cut to the limit, {refined}.")
+
+
+def _budget_on_device(
+    circuit: DeviceCircuit, target: Floats, limits_db: Sequence[float]
+) -> SqueezingBudget:
+    from qpg_cli.training.device.fit import refit_mse
+
+    found = {
+        db: refit_mse(circuit, target, db / DB_PER_UNIT_SQUEEZING)
+        for db in progress.track(limits_db, "Refitting with less squeezing")
+    }
+    method = "The run's squeezers are cut to the limit, and a few steps on the same device follow."
+    return SqueezingBudget(found, None, method)
 
 
 def _refit_mse(problem: Problem, limit_db: float, steps: int) -> float:
