@@ -4,7 +4,7 @@ import math
 from typing import Annotated, Literal, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, TypeAdapter, model_validator
 
 from qpg_cli.errors import InputError
 from qpg_cli.optics import DB_PER_UNIT_SQUEEZING, Floats
@@ -14,6 +14,16 @@ from qpg_cli.settings import AnyCase, OneOrMany, Section
 MAX_MODES = 2000
 MAX_SQUEEZING = 5.0
 DEVICE_KEYS = ("device", "source_efficiency", "splitter_loss_db", "phase_jitter", "depth")
+
+
+_STRENGTHS: TypeAdapter[tuple[float, ...] | None] = TypeAdapter(
+    Annotated[tuple[Annotated[float, Field(ge=-1e3, le=1e3)], ...], OneOrMany] | None
+)
+
+
+def _kappa(value: object) -> object:
+    """Numbers are checked apart from the word, so that a fault gets one message."""
+    return "learn" if str(value).lower() == "learn" else _STRENGTHS.validate_python(value)
 
 
 class Bounds(Section):
@@ -41,8 +51,8 @@ class CircuitConfig(Section):
     # Left out, it is true under forecast and backtest, and otherwise false.
     memory: bool | None = None
     modes: int | None = Field(default=None, ge=1, le=MAX_MODES)
-    # Left out, it is 0 for pairs and single, and tails learns it.
-    kappa: Annotated[tuple[Annotated[float, Field(ge=-1e3, le=1e3)], ...], OneOrMany] | None = None
+    # Left out, there are no Kerr gates.
+    kappa: Annotated[tuple[float, ...] | Literal["learn"] | None, BeforeValidator(_kappa)] = None
     transmission: Annotated[tuple[Annotated[float, Field(ge=1e-6, le=1)], ...], OneOrMany] = (1.0,)
     bounds: Bounds = Field(default_factory=Bounds)
     # A preset fills in the efficiency and the squeezing bound, where those are left out.
@@ -84,6 +94,11 @@ class CircuitConfig(Section):
 
     def per_mode(self, key: Literal["kappa", "transmission"], modes: int) -> Floats:
         values = getattr(self, key) or (0.0,)
+        if values == "learn":
+            raise InputError(
+                f"circuit.kappa: learn is for circuit.ansatz: tails, and this is {self.ansatz}. "
+                "Give a number, or set circuit.ansatz: tails."
+            )
         if len(values) not in (1, modes):
             raise InputError(
                 f"circuit.{key} has {len(values)} values, but the circuit has {modes} modes. "

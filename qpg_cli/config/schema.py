@@ -51,6 +51,8 @@ class Config(Section):
             return "custom", "circuit.layers is set"
         if self.data.kind == "correlation":
             return "pairs", "a correlation matrix has no rows to fit tails to"
+        if self.circuit.kappa == "learn":
+            return "tails", "circuit.kappa: learn is a setting of tails"
         for key in sorted(stated):
             if f"{key}.".startswith(_OF_THE_PAPERS_CIRCUIT):
                 return "pairs", f"{key} describes the paper's circuit"

@@ -42,12 +42,16 @@ class FitTask:
 class SqueezingBudget(NamedTuple):
     """MSE_full by the limit on squeezing in dB. Each is a real circuit's, so an upper bound.
 
-    `exact_db` is the least squeezing that fits exactly, where that is known.
+    `exact_db` is the least squeezing that fits exactly, where that is known. A family that fits
+    the shape gives the outputs' mean excess kurtosis and the mean log-likelihood too, by the same
+    limits and under `math.inf` for the circuit as it was trained.
     """
 
     mse_full: dict[float, float]
     exact_db: float | None
     method: str
+    excess_kurtosis: dict[float, float] | None = None
+    log_likelihood: dict[float, float] | None = None
 
 
 class Family(Protocol):

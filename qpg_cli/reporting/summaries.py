@@ -6,6 +6,11 @@ from qpg_cli.reporting.content import Cell, Table
 
 _NAMED_ASSETS = 24
 _NAMED_GAPS = 3
+_VERDICTS = {
+    "correlations": "Correlations",
+    "distribution": "Distribution",
+    "stopped_by": "Search ended by",
+}
 
 
 def data_table(data: dict[str, Any]) -> Table:
@@ -52,6 +57,7 @@ def fit_table(fit: dict[str, Any], metrics: dict[str, Any]) -> Table:
         ("Circuit", f"{fit['ansatz']}, {fit['modes']} modes"),
         ("Method", fit["method"]),
         ("Outcome", fit["status"]),
+        *((label, fit[key]) for key, label in _VERDICTS.items() if key in fit),
         ("MSE_full", metrics["mse_full"]),
         ("Largest residual", metrics["max_residual"]),
     ]

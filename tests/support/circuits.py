@@ -5,6 +5,7 @@ import piquasso as pq
 
 from qpg_cli.families.driven.ancillas import Ancillas
 from qpg_cli.families.driven.circuit import DrivenCircuit
+from qpg_cli.families.driven.kerr_sources import KerrSources
 from qpg_cli.optics.gates import gate_list, mode_count
 from qpg_cli.optics.linear_map import LinearMap, MapSettings
 from qpg_cli.optics.squeezed import SqueezedCircuit
@@ -39,7 +40,8 @@ def driven(base, ancillas, stretch=None, second_angles=None):
     second_angles = 0 * base.angles if second_angles is None else second_angles
     settings = MapSettings(np.ones(base.modes), base.angles, stretch, second_angles)
     drive = Ancillas(*map(np.array, zip(*ancillas, strict=True)))
-    return DrivenCircuit(base.sources, drive, LinearMap.of_settings(settings), base.transmission)
+    sources = KerrSources(base.squeezing, np.zeros(base.modes), base.phases, drive, base.kappa)
+    return DrivenCircuit(sources, LinearMap.of_settings(settings), base.transmission)
 
 
 def piquasso_program(circuit):

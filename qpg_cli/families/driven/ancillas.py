@@ -1,12 +1,14 @@
-"""The law of the drive: the ancillas' photon numbers. Given them, sources are independent."""
+"""Thermal ancillas as the shared drive. Runs stored in format 1 hold these."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from qpg_cli.optics import Complexes, Floats
+from qpg_cli.optics.circuit import Drive
 from qpg_cli.optics.gates import Column
+from qpg_cli.optics.mixture import Levels
 
 
 def photon_numbers(ratios: Floats, shallow: float, deep: float) -> np.ndarray:
@@ -25,11 +27,6 @@ def photon_numbers(ratios: Floats, shallow: float, deep: float) -> np.ndarray:
     return levels[depth >= shallow]
 
 
-def log_probabilities(ratios: Floats, levels: np.ndarray) -> Floats:
-    """log P(n) = Σ log[(1 − q)·qⁿ] for each level."""
-    return levels @ np.log(np.maximum(ratios, 1e-300)) + np.log1p(-ratios).sum()
-
-
 @dataclass(frozen=True, eq=False)
 class Ancillas:
     """Halves of squeezed pairs, never measured. Each photon of ancilla k adds χ_kj to phase φ_j.
@@ -44,22 +41,26 @@ class Ancillas:
     def ratios(self) -> Floats:
         return np.tanh(self.squeezing) ** 2
 
-    def levels(self, shallow: float, deep: float) -> np.ndarray:
-        return photon_numbers(self.ratios, shallow, deep)
+    @property
+    def drives(self) -> dict[str, Drive]:
+        return {}
 
-    def log_probabilities(self, levels: np.ndarray) -> Floats:
-        return log_probabilities(self.ratios, levels)
+    def levels(self, shallow: float, deep: float) -> Levels:
+        photons, ratios = photon_numbers(self.ratios, shallow, deep), self.ratios
+        logs = photons @ np.log(np.maximum(ratios, 1e-300)) + np.log1p(-ratios).sum()
+        return Levels((photons @ self.cross_kerr).T, logs)
 
-    def draw(self, shots: int, rng: np.random.Generator) -> list[np.ndarray]:
-        return [rng.geometric(1 - ratio, shots) - 1 for ratio in self.ratios]
+    def draw(self, shots: int, rng: np.random.Generator) -> tuple[Floats, np.ndarray]:
+        """Phases of shape (N, levels), and the level of each shot."""
+        photons = [rng.geometric(1 - ratio, shots) - 1 for ratio in self.ratios]
+        extent = [column.max() + 1 for column in photons]
+        distinct, level = np.unique(np.ravel_multi_index(photons, extent), return_inverse=True)
+        return self.cross_kerr.T @ np.array(np.unravel_index(distinct, extent)), level
 
-    def mean_rotation(self, angles: Floats) -> Complexes:
-        """The mean of exp(i·Σ_k angles[k]·n_k)."""
-        return self.mean_rotation_of(angles, lambda own: own)
-
-    def mean_rotation_of(self, angles: Floats, combine: Callable[[Floats], Floats]) -> Complexes:
-        each = zip(self.ratios, map(combine, angles), strict=True)
-        return np.prod([(1 - q) / (1 - q * np.exp(1j * own)) for q, own in each], axis=0)
+    def mean_rotation(self, order: int) -> Complexes:
+        """The mean of exp(i·order·θ), for the phase θ that each mode is given."""
+        ratios = self.ratios[:, None]
+        return np.prod((1 - ratios) / (1 - ratios * np.exp(1j * order * self.cross_kerr)), axis=0)
 
     def columns(self) -> Iterator[Column]:
         for index, couplings in enumerate(self.cross_kerr):

@@ -1,53 +1,36 @@
 """Fitting and loading `tails`."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import replace
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from qpg_cli import progress
-from qpg_cli.config.circuit import MAX_SQUEEZING
-from qpg_cli.families.driven.ancillas import Ancillas
 from qpg_cli.families.driven.circuit import DrivenCircuit
+from qpg_cli.families.driven.storage import load_linear_map, load_sources
 from qpg_cli.families.protocol import FitTask, MemoryFit, SqueezingBudget, stored_numbers
 from qpg_cli.optics import DB_PER_UNIT_SQUEEZING, Floats
-from qpg_cli.optics.fock import MAX_KERR_SQUEEZING
-from qpg_cli.optics.linear_map import LinearMap, MapSettings
+from qpg_cli.optics.circuit import NoExactForm
 from qpg_cli.optics.memory import Memory
-from qpg_cli.optics.sources import Sources
 from qpg_cli.training.problem import Fit
 
 SHRINKS_BY_DEFAULT = True
 FITS_SHAPE = True
-_WIDEST_STORED_SQUEEZING = 20.0
+_SCORED_CELLS = 20_000
 
 
 def fit(task: FitTask) -> Fit:
     from qpg_cli.families.driven.fit import fit_tails  # late: sampling needs no optimiser
 
-    return fit_tails(task.problem(MAX_SQUEEZING), task.rows, task.config.circuit.kappa is None)
+    return fit_tails(task)
 
 
 def load(stored: dict[str, Any], modes: int) -> DrivenCircuit:
-    widest = _WIDEST_STORED_SQUEEZING
-    sources = Sources(
-        stored_numbers(stored, "squeezing", 0, MAX_KERR_SQUEEZING),
-        stored_numbers(stored, "phases"),
-        stored_numbers(stored, "kappa"),
-    )
-    drive = Ancillas(
-        np.array([stored_numbers(one, "squeezing", 0, widest) for one in stored["ancillas"]]),
-        np.array([stored_numbers(one, "cross_kerr") for one in stored["ancillas"]]),
-    )
-    settings = MapSettings(
-        np.ones(modes),
-        stored_numbers(stored, "angles"),
-        stored_numbers(stored["stretch"], "squeezing", -widest, widest),
-        stored_numbers(stored["stretch"], "angles"),
-    )
+    sources, linear_map = load_sources(stored, modes), load_linear_map(stored, modes)
     transmission = stored_numbers(stored, "transmission", 0, 1)
-    return DrivenCircuit(sources, drive, LinearMap.of_settings(settings), transmission)
+    return DrivenCircuit(sources, linear_map, transmission, is_digital="readout" in stored)
 
 
 def fit_with_memory(task: FitTask, as_of: str | None) -> MemoryFit:
@@ -63,28 +46,35 @@ def load_memory(stored: dict[str, Any], circuit: DrivenCircuit, scale: Floats) -
 
 
 def squeezing_budget(
-    circuit: DrivenCircuit, target: Floats, limits_db: Sequence[float]
+    circuit: DrivenCircuit,
+    target: Floats,
+    limits_db: Sequence[float],
+    outcomes: Floats | None = None,
 ) -> SqueezingBudget:
-    found = {
-        db: _clipped_mse(circuit, target, db / DB_PER_UNIT_SQUEEZING)
-        for db in progress.track(limits_db, "Refitting with less squeezing")
-    }
+    """`outcomes` are the training rows before the affine map. A spread of them is scored."""
+    mse, kurtosis, likelihood = {}, {}, {}
+    if outcomes is not None:
+        outcomes = outcomes[:: -(-outcomes.size // _SCORED_CELLS)] - circuit.mean()
+    for db in progress.track([*limits_db, math.inf], "Cutting the squeezing"):
+        weaker = circuit.with_sources(circuit.sources.cut(db / DB_PER_UNIT_SQUEEZING))
+        kurtosis[db] = float(weaker.excess_kurtosis().mean())
+        if outcomes is not None:
+            with suppress(NoExactForm):
+                likelihood[db] = float(weaker.log_density(outcomes + weaker.mean()).mean())
+        if db < math.inf:
+            mse[db] = _clipped_mse(weaker, target, db / DB_PER_UNIT_SQUEEZING)
     method = (
-        "Every squeezer is cut to the limit and the meshes are solved again, without "
-        "retraining. Weaker sources also give thinner tails, which MSE_full does not show."
+        "Every squeezer is cut to the limit and the linear map is solved again, without "
+        "retraining. Kurtosis and likelihood are for the weaker sources under an exact map."
     )
-    return SqueezingBudget(found, None, method)
+    return SqueezingBudget(mse, None, method, kurtosis, likelihood)
 
 
-def _clipped_mse(circuit: DrivenCircuit, target: Floats, most: float) -> float:
-    """Cut the sources, restore their widths in the linear map, and cut its singular values."""
-    weaker = replace(
-        circuit,
-        sources=replace(circuit.sources, squeezing=np.minimum(circuit.sources.squeezing, most)),
-        drive=replace(circuit.drive, squeezing=np.minimum(circuit.drive.squeezing, most)),
-    )
-    restoring = np.sqrt(circuit.source_variances() / weaker.source_variances())
-    outer, gains, inner = np.linalg.svd(circuit.linear_map.matrix * restoring)
+def _clipped_mse(weaker: DrivenCircuit, target: Floats, most: float) -> float:
+    """With the singular values cut too, of a map that squeezers make."""
+    if weaker.is_digital:
+        return float(np.mean((weaker.correlation() - target) ** 2))
+    outer, gains, inner = np.linalg.svd(weaker.linear_map.matrix)
     logs = np.log(gains)
 
     def mse(offset: float) -> float:

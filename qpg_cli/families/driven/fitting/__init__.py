@@ -1,0 +1,1 @@
+"""The likeliest sources and rotation, among circuits whose correlations are exact."""
