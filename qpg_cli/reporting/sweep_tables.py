@@ -59,7 +59,7 @@ def grouped(rows: Sequence[Row], keys: Sequence[str]) -> list[list[Row]]:
     return list(groups.values())
 
 
-def sweep_table(rows: Sequence[Row], grid_keys: Sequence[str]) -> Table:
+def sweep_table(rows: Sequence[Row], grid_keys: Sequence[str], portfolio: str) -> Table:
     """A row for each point of the grid. With windows, it holds the means over them."""
     has_windows = any("window_end" in row for row in rows)
     keys = [key for key in _AVERAGED if any(row.get(key) is not None for row in rows)]
@@ -82,6 +82,7 @@ def sweep_table(rows: Sequence[Row], grid_keys: Sequence[str]) -> Table:
     captions = ["Means over the windows."] if has_windows else []
     if breaches:
         captions.append("Log-likelihoods and VaR breaches are on rows that the fit did not see.")
+        captions.append(f"The portfolio has {portfolio}.")
     return Table("Sweep", columns, shown, " ".join(captions))
 
 

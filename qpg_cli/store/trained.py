@@ -19,12 +19,12 @@ from qpg_cli.files.names import CONFIG_FILE, RECORD_FILE
 from qpg_cli.files.tables import read_table, write_matrix, write_table
 from qpg_cli.model import Model
 from qpg_cli.optics import Floats
-from qpg_cli.store.fingerprint import model_fingerprint
+from qpg_cli.store.fingerprint import numbers_fingerprint
 from qpg_cli.store.listing import inspect
 from qpg_cli.store.migrations import migrated
 from qpg_cli.store.parameters import read_model, write_model, write_parameters
 from qpg_cli.store.runs import damaged, read_record, reading
-from qpg_cli.training.problem import Fit, Restart
+from qpg_cli.training.problem import Fit
 
 DATA_FILE = "data.csv"
 PARAMETERS_FILE = "parameters.json"
@@ -42,15 +42,9 @@ def write_dataset(path: Path, dataset: Dataset) -> None:
         write_table(path, ["Date", *dataset.assets], labels, dataset.values)
 
 
-def write_trained(
-    directory: Path,
-    config: Config,
-    dataset: Dataset,
-    model: Model,
-    target: Floats,
-    restarts: tuple[Restart, ...],
-) -> None:
+def write_trained(directory: Path, fitted: Fitted, dataset: Dataset) -> None:
     """The stored config reads the stored data, so a copy of the run trains again anywhere."""
+    config, model, target = fitted.config, fitted.model, fitted.target
     data = config.data.for_stored_table(Path(DATA_FILE), dataset)
     settings = config.model_copy(update={"data": data}).model_dump(mode="json", exclude_none=True)
     write_text(directory / CONFIG_FILE, to_yaml(settings))
@@ -58,7 +52,7 @@ def write_trained(
     write_model(directory / PARAMETERS_FILE, model)
     write_matrix(directory / TARGET_FILE, model.assets, target)
     write_matrix(directory / GENERATED_FILE, model.assets, model.circuit.correlation())
-    for restart in restarts:
+    for restart in fitted.fit.restarts:
         folder = directory / "restarts" / restart.name
         write_parameters(folder / PARAMETERS_FILE, restart.circuit.stored())
         evaluations = range(1, len(restart.trace) + 1)
@@ -121,7 +115,9 @@ class TrainedRun:
 
     def _check_without_checksums(self) -> None:
         """Format 1 kept only its files' sizes, and hashes of the numbers in two of them."""
-        if model_fingerprint(self.model) != self.record.get("parameters_sha256"):
+        with reading(self.directory, PARAMETERS_FILE) as path:
+            fingerprint = numbers_fingerprint(path)
+        if fingerprint != self.record.get("parameters_sha256"):
             raise damaged(self.directory, f"{PARAMETERS_FILE} has been edited")
         if self.dataset.fingerprint() != self.record["data"].get("sha256"):
             raise damaged(self.directory, f"{DATA_FILE} has been edited")

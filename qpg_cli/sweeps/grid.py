@@ -59,7 +59,8 @@ def check_grid(grid: Grid, set_keys: Iterable[str] = ()) -> None:
 
 def points(config: Config, grid: Grid) -> list[GridPoint]:
     """In the order of nested loops, with the last key changing fastest."""
-    base = config.model_dump(mode="json", exclude={"sweep"})
+    base = config.model_dump(mode="json", exclude={"sweep"}, exclude_unset=True)
+    base = with_values(base, [("circuit.ansatz", config.circuit.ansatz)])  # one default for all
     shown = shown_grid(grid)
     choices = [list(zip(grid[key], shown[key], strict=True)) for key in grid]
     found = []

@@ -46,6 +46,9 @@ class Plan:
     cells: list[Cell]
     datasets: list[Dataset]
 
+    def varies(self, key: str) -> bool:
+        return any(f"{key}.".startswith(f"{varied}.") for varied in self.sweep.grid)
+
     @property
     def data_paths(self) -> set[Path]:
         works = (cell.work for cell in self.cells if isinstance(cell.work, Work))

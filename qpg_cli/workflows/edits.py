@@ -52,6 +52,8 @@ def file_edits(run: TrainedRun, config: Config) -> dict[str, Any]:
         edits = {key: value for key, value in now.items() if value != before.get(key)}
     else:
         edits = {key: value for key, value in now.items() if value is not None}
+        if "ansatz" not in config.circuit.model_fields_set:
+            del edits["circuit.ansatz"]
     edits = {key: value for key, value in edits.items() if value != trained.get(key)}
     reading = [key for key in edits if key.startswith("data.") and key not in _DATA_KEYS_OF_THE_FIT]
     path = config.data.path

@@ -76,8 +76,10 @@ def _unless_samples(run: TrainedRun, settings: DataConfig) -> Dataset:
             raise error from None
         if not (model.is_of_returns and _are_shots(dataset, model)):
             raise
-        raise InputError(f"{dataset.reading.source} holds no prices or returns. {_SHOTS} If they are in per "
-            "cent, add --set data.kind=returns --set data.percent=true.") from None
+        raise InputError(
+            f"{dataset.reading.source} holds no prices or returns. {_SHOTS} If they are in per "
+            "cent, add --set data.kind=returns --set data.percent=true."
+        ) from None
     are_log_returns = model.is_of_returns and dataset.kind == "values"
     if are_log_returns and (_are_shots(dataset, model) or np.nanmedian(dataset.values) > 1):
         raise InputError(

@@ -1,7 +1,7 @@
 """`qpg sweep`."""
 
 from collections.abc import Callable, Generator, Sequence
-from contextlib import closing, nullcontext
+from contextlib import closing, nullcontext, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ from qpg_cli.files.atomic import write_bytes, write_text
 from qpg_cli.files.names import CONFIG_FILE, RECORD_FILE
 from qpg_cli.files.tables import write_rows
 from qpg_cli.reporting.sweep_tables import Row, cell_row, columns_of, sweep_table, value_cell
+from qpg_cli.risk.portfolio import weights_text
 from qpg_cli.store.runs import DEFAULT_RUNS_DIR, input_marks, new_record, read_record, recording
 from qpg_cli.store.sweeps import (
     PLOT_FILE,
@@ -29,6 +30,7 @@ from qpg_cli.sweeps.plan import Cell, Plan, Work, plan_sweep
 from qpg_cli.workflows.outcome import Outcome
 from qpg_cli.workflows.references import ConfigLike, as_config, inputs_of
 from qpg_cli.workflows.sweep_cell import TrainedCell, one_blas_thread, train_cell
+from qpg_cli.workflows.train import ansatz_note
 
 Result = TrainedCell | QpgError
 Executor = Callable[
@@ -136,10 +138,7 @@ def _write_cell(folder: Path, plan: Plan, cell: Cell, result: Result) -> dict[st
     record |= _label(plan, cell)
     with new_cell(folder, record) as staged:
         if isinstance(result, TrainedCell) and isinstance(work := cell.work, Work):
-            dataset = work.rows(plan.datasets)
-            write_trained(
-                staged, work.config, dataset, result.model, result.target, result.restarts
-            )
+            write_trained(staged, result.fitted, work.rows(plan.datasets))
     return record
 
 
@@ -172,6 +171,8 @@ def _outcome(plan: Plan, directory: Path, rows: list[Row], reused: int) -> Outco
     notes = list(
         dict.fromkeys(note for dataset in plan.datasets for note in dataset.reading.all_notes)
     )
+    if "ansatz" not in plan.config.circuit.model_fields_set and not plan.varies("circuit.ansatz"):
+        notes.append(ansatz_note(plan.config))
     if unused := sorted({key for row in rows for key in row.get("unused", ())}):
         notes.append(f"Unused by the training method of some or all cells: {', '.join(unused)}.")
     if reused == len(rows):
@@ -193,4 +194,13 @@ def _outcome(plan: Plan, directory: Path, rows: list[Row], reused: int) -> Outco
         "failed": len(failed),
         "rows": rows,
     }
-    return Outcome(summary, [sweep_table(rows, list(plan.sweep.grid))], notes, not failed)
+    table = sweep_table(rows, list(plan.sweep.grid), _portfolio(plan))
+    return Outcome(summary, [table], notes, not failed)
+
+
+def _portfolio(plan: Plan) -> str:
+    if not (plan.varies("evaluate.weights") or len(plan.datasets) > 1):
+        with suppress(InputError):
+            assets = plan.datasets[0].assets
+            return weights_text(assets, plan.config.evaluate.portfolio(assets))
+    return "each cell's evaluate.weights, or else equal weights"

@@ -10,13 +10,10 @@ from typing import Any
 from qpg_cli import progress
 from qpg_cli.datasets.dataset import Dataset
 from qpg_cli.errors import QpgError
-from qpg_cli.families.fitting import fit_model
-from qpg_cli.model import Model
-from qpg_cli.optics import Floats
+from qpg_cli.families.fitting import Fitted, fit_model
 from qpg_cli.store.runs import new_record
 from qpg_cli.sweeps.plan import Work
 from qpg_cli.sweeps.scores import cell_scores
-from qpg_cli.training.problem import Restart
 from qpg_cli.training.threads import threads_for
 from qpg_cli.workflows.train import training_record
 
@@ -24,9 +21,7 @@ from qpg_cli.workflows.train import training_record
 @dataclass(frozen=True, eq=False)
 class TrainedCell:
     record: dict[str, Any]
-    model: Model
-    target: Floats
-    restarts: tuple[Restart, ...]
+    fitted: Fitted
 
 
 def train_cell(datasets: Sequence[Dataset], marginals: bool, work: Work) -> TrainedCell | QpgError:
@@ -36,15 +31,14 @@ def train_cell(datasets: Sequence[Dataset], marginals: bool, work: Work) -> Trai
         with one_blas_thread(), progress.shown_by(None):
             dataset = work.rows(datasets)
             fitted = fit_model(work.config, dataset)
-            model, target, fit = fitted.model, fitted.target, fitted.fit
-            record = new_record("train") | training_record(work.config, dataset, model, target, fit)
+            record = new_record("train") | training_record(fitted, dataset)
             record["timings"] = {"fit_seconds": time.perf_counter() - started}
-            record["metrics"] |= cell_scores(model, dataset, work.config, marginals)
+            record["metrics"] |= cell_scores(fitted, dataset, marginals)
     except QpgError as error:
         return QpgError(str(error))
     except Exception as error:
         return QpgError(f"{type(error).__name__}: {error}")
-    return TrainedCell(record | {"status": "complete"}, model, target, fit.restarts)
+    return TrainedCell(record | {"status": "complete"}, fitted)
 
 
 class _OneBlasThread:

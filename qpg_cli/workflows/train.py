@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,13 +13,10 @@ from qpg_cli.datasets.loading import load_dataset
 from qpg_cli.evaluation.correlation import correlation_metrics
 from qpg_cli.families.fitting import Fitted, fit_model
 from qpg_cli.families.registry import family
-from qpg_cli.model import Model
-from qpg_cli.optics import Floats
 from qpg_cli.reporting.summaries import training_tables
 from qpg_cli.store.fingerprint import model_fingerprint
 from qpg_cli.store.runs import DEFAULT_RUNS_DIR, new_run
 from qpg_cli.store.trained import TrainedRun, training_span, write_trained
-from qpg_cli.training.problem import Fit
 from qpg_cli.workflows.outcome import Outcome
 from qpg_cli.workflows.references import ConfigLike, as_config, inputs_of, origin_of
 
@@ -35,11 +33,7 @@ def train(
     source, config = config, as_config(config, overrides)
     notes = [_UNUSED_SWEEP] if config.sweep else []
     if "ansatz" not in config.circuit.model_fields_set:
-        notes.append(
-            "The ansatz is {}, because {}. circuit.ansatz chooses another.".format(
-                *config.default_ansatz()
-            )
-        )
+        notes.append(ansatz_note(config))
     config = config.model_copy(update={"sweep": None})
     family(config.circuit.ansatz)  # an unknown one is refused before the data is fetched
     started = time.perf_counter()
@@ -58,6 +52,11 @@ def train(
     return Outcome(summary, training_tables(run.record), [*fitted.fit.notes, *notes]).about(run)
 
 
+def ansatz_note(config: Config) -> str:
+    ansatz, reason = config.default_ansatz()
+    return f"The ansatz is {ansatz}, because {reason}. circuit.ansatz chooses another."
+
+
 def stored_run(
     fitted: Fitted,
     dataset: Dataset,
@@ -67,19 +66,17 @@ def stored_run(
     about: dict[str, Any] | None = None,
 ) -> TrainedRun:
     """A new run directory. `reads` are the inputs, and `about` is more for its record."""
-    config = fitted.config.model_copy(update={"name": name or fitted.config.name})
-    model, target, fit = fitted.model, fitted.target, fitted.fit
-    with new_run(runs_dir, config.name, "train", reads) as (directory, record):
-        record |= training_record(config, dataset, model, target, fit) | (about or {})
+    with new_run(runs_dir, name or fitted.config.name, "train", reads) as (directory, record):
+        record |= training_record(fitted, dataset) | (about or {})
+        config = fitted.config.model_copy(update={"name": directory.parent.name})
         with progress.task("Writing the run"):
-            write_trained(directory, config, dataset, model, target, fit.restarts)
+            write_trained(directory, replace(fitted, config=config), dataset)
     return TrainedRun(directory, record)
 
 
-def training_record(
-    config: Config, dataset: Dataset, model: Model, target: Floats, fit: Fit
-) -> dict[str, Any]:
+def training_record(fitted: Fitted, dataset: Dataset) -> dict[str, Any]:
     """What `run.json` says about a training."""
+    config, model, target, fit = fitted.config, fitted.model, fitted.target, fitted.fit
     restarts = [
         {
             "name": restart.name,

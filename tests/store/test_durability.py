@@ -16,15 +16,25 @@ from qpg_cli.workflows.sweep import sweep
 from qpg_cli.workflows.train import train
 from tests.support.processes import MAIN, contents, ended, forked, results, started, until
 
+PAIRS = "data: {path: prices.csv}\ncircuit: {ansatz: pairs}\n"
+
+
+@pytest.fixture
+def prices(prices):
+    """A config, so that the many trainings here are of the quick ansatz."""
+    prices.with_suffix(".yaml").write_text(PAIRS)
+    return prices.with_suffix(".yaml")
+
+
 # Forking after the imports lets the processes meet, and the signals land, in the work itself.
 FORKING = """
 import gc, os, random, signal, sys, time
 from qpg_cli.workflows import train as training
 from qpg_cli.workflows.train import train
 
-dataset = training.load_dataset(training.as_config("prices.csv").data)
+dataset = training.load_dataset(training.as_config("prices.yaml").data)
 training.load_dataset = lambda _: dataset
-train("prices.csv", runs_dir="warm-up")
+train("prices.yaml", runs_dir="warm-up")
 gc.freeze()
 
 def child(work):
@@ -39,7 +49,7 @@ def child(work):
 RACE = """
 gate, opener = os.pipe()
 pids = [
-    child(lambda: os.read(gate, 1) and train("prices.csv", [f"sample.seed={seed}"]))
+    child(lambda: os.read(gate, 1) and train("prices.yaml", [f"sample.seed={seed}"]))
     for seed in range(20)
 ]
 os.write(opener, bytes(20))
@@ -48,7 +58,7 @@ sys.exit(any([os.waitpid(pid, 0)[1] for pid in pids]))
 KILLS = """
 def train_for_ever():
     while True:
-        train("prices.csv")
+        train("prices.yaml")
 
 random.seed(0)
 for _ in range(40):

@@ -13,7 +13,7 @@ from tests.support.markets import price_table
 
 
 def trained(*settings, source="prices.csv"):
-    return Path(train(source, settings).summary["run"])
+    return Path(train(source, ["circuit.ansatz=pairs", *settings]).summary["run"])
 
 
 def rewrite(path, **changes):
@@ -53,7 +53,7 @@ def test_list_names_the_damage_and_still_shows_the_rest(qpg, prices):
 def test_list_shows_metrics_of_trainings_evaluations_and_checks(qpg, prices, monkeypatch):
     monkeypatch.setattr("qpg_cli.reporting.canvas.rendered", lambda *_, **__: b"not drawn")
     trained("circuit.bounds.squeezing=[0,0.1]")
-    evaluated = qpg("run", prices, "--json").json
+    evaluated = qpg("run", prices, "--json", settings=["circuit.ansatz=pairs"]).json
     with new_run(Path("runs"), "z", "kerr-check") as (_, record):
         record |= {"metrics": {"max_residual": 0.5, "other": 1}, "passed": False}
         assert qpg("list", "z", "--json").json["runs"][0]["status"] == "running"
@@ -65,7 +65,7 @@ def test_list_shows_metrics_of_trainings_evaluations_and_checks(qpg, prices, mon
 
 
 def test_list_shows_a_sweep_and_its_cells(qpg, prices):
-    qpg("sweep", prices, settings=["sweep.windows={length: 100, step: 99}"])
+    qpg("sweep", prices, settings=["sweep.windows={length: 100, step: 99}", "circuit.ansatz=pairs"])
     assert "3 cells" in qpg("list").stdout
     cells = qpg("list", "prices/v001", "--json").json["runs"]
     assert [Path(cell["run"]).name for cell in cells] == ["001", "002", "003"]

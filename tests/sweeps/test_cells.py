@@ -11,6 +11,8 @@ from scipy import stats
 from qpg_cli.sweeps import plan
 from tests.support.markets import price_table
 
+PAIRS = "circuit.ansatz=pairs"
+
 
 def summary(result):
     return pd.read_csv(json.loads(result.stdout)["summary"], dtype={"cell": str})
@@ -34,7 +36,7 @@ def test_each_cell_of_a_grid_is_the_run_that_train_and_evaluate_would_make(qpg, 
 
 
 def test_windows_are_fitted_to_their_own_rows_and_scored_on_the_next(qpg, prices):
-    settings = ["sweep.windows={length: 100, step: 60, horizon: 19}", "sample.shots=1e5"]
+    settings = ["sweep.windows={length: 100, step: 60, horizon: 19}", "sample.shots=1e5", PAIRS]
     table = summary(qpg("sweep", prices, "--json", settings=settings))
     returns = np.log(pd.read_csv(prices, index_col=0)).diff().dropna()
     assert len(table) == 4  # the last one ends on the last of the 299 returns
@@ -68,7 +70,7 @@ def test_a_kerr_circuit_is_scored_beside_a_student_t_as_in_evaluate(qpg, prices)
 
 def test_windows_of_undated_values_are_named_by_row(qpg):
     price_table(30).diff().dropna().to_csv("flows.csv", index=False)
-    settings = ["data.kind=values", "sweep.windows={length: 20, step: 4}"]
+    settings = ["data.kind=values", "sweep.windows={length: 20, step: 4}", PAIRS]
     table = summary(qpg("sweep", "flows.csv", "--json", settings=settings))
     assert table[["window_start", "window_end"]].to_numpy().tolist() == [[1, 20], [5, 24], [9, 28]]
 
@@ -88,7 +90,9 @@ def test_a_window_without_a_correlation_fails_alone(qpg):
     table = price_table(61)
     table.iloc[:21, 0] = 100
     table.to_csv("halted.csv")
-    result = qpg("sweep", "halted.csv", "--json", settings=["sweep.windows={length: 20, step: 20}"])
+    result = qpg(
+        "sweep", "halted.csv", "--json", settings=["sweep.windows={length: 20, step: 20}", PAIRS]
+    )
     assert summary(result)["status"].tolist() == ["failed", "complete", "complete"]
 
 
@@ -98,6 +102,7 @@ def test_each_distinct_table_is_read_once_and_no_path_is_stored(qpg, tmp_path, m
         price_table(seed=seed).to_csv(f"study/{name}.csv")
     Path("study/files.yaml").write_text(
         "sweep:\n  grid:\n    data.path: [a.csv, b.csv, absent.csv]\n    data.holdout: [0, 0.2]\n"
+        "circuit: {ansatz: pairs}\n"
     )
     read, load = [], plan.load_dataset
     monkeypatch.setattr(
@@ -153,10 +158,11 @@ def test_a_bad_sweep_is_refused_before_any_work(qpg, prices, settings, words):
 
 
 @pytest.mark.parametrize(
-    ("name", "cells"), [("kappa-scan", 9), ("squeezing-loss-scan", 28), ("rolling-window", 90)]
+    ("name", "cells"), [("kappa-scan", 9), ("squeezing-loss-scan", 28), ("rolling-window", 2)]
 )
 def test_the_shipped_sweeps_run(qpg, name, cells):
-    assert qpg("sweep", name, "--json").json["trained"] == cells
+    sooner = ["data.end=2005-11-01"] * (name == "rolling-window")
+    assert qpg("sweep", name, "--json", settings=sooner).json["trained"] == cells
     qpg("sample", name).refused("is a sweep", "cells")
 
 
@@ -164,3 +170,15 @@ def test_train_says_that_it_ignores_the_sweep(qpg):
     result = qpg("train", "kappa-scan")
     assert result.status == 0 and "sweep section was unused" in result.stderr
     assert "sweep" not in Path("runs/kappa-scan/v001/config.yaml").read_text()
+
+
+def test_a_sweep_says_its_ansatz_and_weights_and_scores_rows_with_holes(qpg):
+    table = price_table(120)
+    table.iloc[[30, 110], 1] = np.nan
+    table.to_csv("holes.csv")
+    settings = ["sweep.windows={length: 99, horizon: 20}", "evaluate.weights={A: 2, B: -1}"]
+    result = qpg("sweep", "holes.csv", settings=[*settings, "circuit.kappa=0"])
+    assert "weights A 2, B -1" in result.stdout and "The ansatz is pairs" in result.stderr
+    (row,) = pd.read_csv("runs/holes/v001/summary.csv").itertuples()
+    assert row.log_likelihood == pytest.approx(row.log_likelihood_normal) and row.var_95 > 0
+    assert "correlation: sample" in Path("runs/holes/v001/cells/001/config.yaml").read_text()

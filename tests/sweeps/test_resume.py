@@ -11,7 +11,7 @@ from qpg_cli.workflows.sweep import sweep
 from tests.support.markets import price_table
 from tests.support.processes import contents, results
 
-WINDOWS = ["sweep.windows={length: 100, step: 40}"]
+WINDOWS = ["sweep.windows={length: 100, step: 40}", "circuit.ansatz=pairs"]
 FIRST = Path("runs/prices/v001")
 
 

@@ -27,7 +27,7 @@ from tests.support.processes import (
 
 psutil = pytest.importorskip("psutil")
 
-WINDOWS = "sweep.windows={length: 100, step: 5}"
+WINDOWS = ["sweep.windows={length: 100, step: 5}", "circuit.ansatz=pairs"]
 DIRECTORY = Path("runs/prices/v001")
 GO = Path("go")
 # After ten of its 40 cells the sweep waits for the file "go", so it cannot outrun a slow test.
@@ -49,7 +49,14 @@ sweep._write_cell = held_back
 
 
 def sweeping(*options, start=forked):
-    return start(HELD_BACK + MAIN, "sweep", "prices.csv", "--set", WINDOWS, "--json", *options)
+    return start(
+        HELD_BACK + MAIN,
+        "sweep",
+        "prices.csv",
+        *(f"--set={key}" for key in WINDOWS),
+        "--json",
+        *options,
+    )
 
 
 def cells():
@@ -91,7 +98,7 @@ def test_a_killed_worker_costs_one_cell_until_the_next_run(prices):
     assert status == 1 and "1 of 40 cells failed" in errors and "killed" in errors
     assert "Traceback" not in errors
     assert list_runs().summary["runs"][0]["status"] == "failed"
-    again = sweep(prices, [WINDOWS]).summary
+    again = sweep(prices, WINDOWS).summary
     assert (again["trained"], again["reused"], again["failed"]) == (1, 39, 0)
 
 
@@ -115,8 +122,8 @@ def test_a_sweep_goes_on_after_ctrl_c_sigterm_and_sigkill(prices):
         assert kept.items() <= contents(DIRECTORY).items()
 
     done = cells()
-    assert sweep(prices, [WINDOWS]).summary["reused"] == done < 40
-    assert results(DIRECTORY) == results(sweep(prices, [WINDOWS], "undisturbed").summary["run"])
+    assert sweep(prices, WINDOWS).summary["reused"] == done < 40
+    assert results(DIRECTORY) == results(sweep(prices, WINDOWS, "undisturbed").summary["run"])
 
 
 def test_two_sweeps_at_once_share_one_directory_and_train_each_cell_once(prices):
