@@ -9,7 +9,6 @@ from qpg_cli.config.schema import Config
 from qpg_cli.datasets.dataset import check_observations
 from qpg_cli.evaluation.marginals import (
     distances,
-    effective_size,
     ks_p_values,
     perfect_distances,
     sorted_columns,
@@ -69,17 +68,17 @@ def compare_marginals(
     repeats = int(np.clip(_REPLICA_VALUES // rows.size, 2, 50))
     replicas = model.sample(repeats * len(rows), np.random.default_rng([seed, 1]), "standard")
     replicas = np.where(np.isnan(rows), np.nan, replicas.reshape(repeats, *rows.shape))
-    sizes = effective_size(np.count_nonzero(~np.isnan(rows), axis=0), shots)
+    counts = np.count_nonzero(~np.isnan(rows), axis=0)
     after = distances(observed, generated, bins)
     before = distances(observed, generated * model.raw_deviation[:, None], bins)
     perfect = perfect_distances(replicas, generated, bins)
     columns = {
         "tvd": after.tvd,
         "ks": after.ks,
-        "ks_p": ks_p_values(after.ks, sizes),
+        "ks_p": ks_p_values(after.ks, counts, shots),
         "tvd_raw": before.tvd,
         "ks_raw": before.ks,
-        "ks_p_raw": ks_p_values(before.ks, sizes),
+        "ks_p_raw": ks_p_values(before.ks, counts, shots),
         "tvd_perfect": perfect.tvd,
         "ks_perfect": perfect.ks,
     }
@@ -89,5 +88,5 @@ def compare_marginals(
         {"asset": asset} | {key: float(values[index]) for key, values in columns.items()}
         for index, asset in enumerate(model.assets)
     ]
-    counts = {"marginal_rows": len(rows), "marginal_shots": shots}
-    return MarginalComparison(observed, generated, means | counts | {"marginals": by_asset})
+    sizes = {"marginal_rows": len(rows), "marginal_shots": shots}
+    return MarginalComparison(observed, generated, means | sizes | {"marginals": by_asset})

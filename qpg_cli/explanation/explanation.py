@@ -1,47 +1,71 @@
 """Everything that `qpg explain` says about a model, as numbers."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from qpg_cli.explanation.factors import Factor, Source, pattern, sources_of, stretch_factors
 from qpg_cli.explanation.layers import Stage, stages
-from qpg_cli.explanation.sensitivity import Sensitivity, sensitivity, trial_count
+from qpg_cli.explanation.parts import Demand, demands, platforms_left
+from qpg_cli.explanation.sensitivity import Disturbed, LossDamage, Sensitivity, trial_count
 from qpg_cli.explanation.squeezing_budget import HARDWARE_DB, Budget, squeezing_budget
 from qpg_cli.model import Model
 from qpg_cli.optics import DB_PER_UNIT_SQUEEZING, Floats
-from qpg_cli.optics.moments import split_at_mesh
+from qpg_cli.optics.settings import detector_outputs, drive_phases, wrapped_columns
 
 # Past this, whole matrices would make the JSON tens of megabytes.
 _MOST_MODES_IN_FULL = 100
+# A matrix that differs by less from the one before looks the same.
+_VISIBLE_CHANGE = 0.05
+
+
+class DriveAccount(NamedTuple):
+    """`deviations_rad` holds the standard deviation of the phase that each gate applies."""
+
+    layer: str
+    is_shared: bool
+    levels: int
+    deviations_rad: list[float]
 
 
 @dataclass(frozen=True, eq=False)
 class Explanation:
-    """`sources` are in order of their share, the largest first."""
+    """`sources` are in order of their share, the largest first. `stretch` has each squeezing.
+
+    If `flaws_are_partial`, `sensitivity` and `loss` leave out the meshes before a Kerr gate.
+    """
 
     model: Model
     target: Floats
     stages: Sequence[Stage]
     sources: Sequence[Source]
-    stretch: Sequence[Factor]
-    budget: Budget
+    stretch: dict[Factor, float]
+    bill: Sequence[Demand]
+    budget: Budget | None
     sensitivity: Sequence[Sensitivity]
+    loss: Sequence[LossDamage]
+    flaws_are_partial: bool
 
     @classmethod
-    def of(cls, model: Model, target: Floats) -> "Explanation":
+    def of(cls, model: Model, target: Floats, rows: Floats | None = None) -> "Explanation":
+        """`rows` are the training observations, if there are any."""
         circuit = model.circuit
+        disturbed = Disturbed(circuit, target)
+        outcomes = None if rows is None else (rows - model.shift) / model.scale
         return cls(
             model,
             target,
             stages(circuit),
             sorted(sources_of(circuit), key=lambda source: -round(source.share, 12)),
-            stretch_factors(circuit),
-            squeezing_budget(circuit, target),
-            sensitivity(circuit, target),
+            dict(stretch_factors(circuit)),
+            demands(circuit),
+            squeezing_budget(circuit, target, outcomes),
+            disturbed.sensitivity(),
+            disturbed.loss(),
+            disturbed.is_partial,
         )
 
     @property
@@ -50,39 +74,62 @@ class Explanation:
         return by_share([factor for source in self.sources for factor in source.factors])
 
     @property
-    def stretch_squeezing(self) -> list[float]:
-        channel = split_at_mesh(self.model.circuit)[1]
-        return [r for column in channel if column.kind == "squeeze" for r in column.values.tolist()]
+    def telling_stages(self) -> list[Stage]:
+        """Those that visibly change the correlations."""
+        found, last = [], np.eye(len(self.target))
+        for stage in self.stages:
+            if np.abs(self._in_order(stage) - last).max() > _VISIBLE_CHANGE:
+                found.append(stage)
+                last = self._in_order(stage)
+        return found
 
     @property
     def ancillas(self) -> list[tuple[float, Floats]]:
         """Each one's squeezing and its cross-Kerr strengths."""
-        neighbours = pairwise(self.model.circuit.columns())
+        neighbours = pairwise(wrapped_columns(self.model.circuit))
         return [(float(a.values[0]), b.values) for a, b in neighbours if b.kind == "cross_kerr"]
+
+    @property
+    def drives(self) -> list[DriveAccount]:
+        circuit, found = self.model.circuit, []
+        for column in (column for column in circuit.columns() if column.kind == "drive"):
+            drive = circuit.drives[column.layer]
+            phases, chances = drive_phases(column, drive), drive.probabilities
+            deviations = np.sqrt(chances @ (phases - chances @ phases) ** 2).tolist()
+            found.append(DriveAccount(column.layer, drive.is_shared, len(chances), deviations))
+        return found
 
     @property
     def has_pairs(self) -> bool:
         return any(len(source.modes) == 2 for source in self.sources)
 
     @property
-    def vacuum_share(self) -> float:
-        """The share of the variance that is vacuum noise, let in by loss."""
-        variances = self.stages[-1].covariance.diagonal()
-        return float(np.mean((1 - self.model.circuit.transmission) / variances))
+    def vacuum_share(self) -> float | None:
+        """The share of the variance that is noise from loss and jitter after the sources."""
+        rest = 1 - sum(source.share for source in self.sources)
+        return max(round(rest, 12), 0.0) if self.factors else None
 
     @property
     def mse_full(self) -> float:
         return self.mse_after(self.stages[-1])
 
     def mse_after(self, stage: Stage) -> float:
-        return float(np.mean((stage.correlation - self.target) ** 2))
+        return float(np.mean((self._in_order(stage) - self.target) ** 2))
+
+    def _in_order(self, stage: Stage) -> Floats:
+        """The correlations in the assets' order, which a chip's modes need not keep."""
+        outputs = detector_outputs(self.model.circuit)
+        if outputs is None or stage is self.stages[-1]:
+            return stage.correlation
+        modes = np.argsort(outputs)
+        return stage.correlation[np.ix_(modes, modes)]
 
     def reading(self, factor: Factor) -> str:
         common = "common factor" if self.model.kind == "values" else "market"
         return pattern(factor, self.model.assets, common)
 
     def summary(self) -> dict[str, Any]:
-        circuit = self.model.circuit
+        circuit, budget = self.model.circuit, self.budget
         return {
             "assets": list(self.model.assets),
             "layers": [self._layer(stage) for stage in self.stages],
@@ -95,19 +142,23 @@ class Explanation:
                 }
                 for squeezing, cross_kerr in self.ancillas
             ],
+            "drives": [drive._asdict() for drive in self.drives],
             "stretch": [
                 self._factor(factor) | {"squeezing_db": r * DB_PER_UNIT_SQUEEZING}
-                for factor, r in zip(self.stretch, self.stretch_squeezing, strict=True)
+                for factor, r in self.stretch.items()
             ],
             "vacuum_share": self.vacuum_share,
+            "parts": [demand._asdict() for demand in self.bill],
+            "platforms": platforms_left(self.bill),
             "squeezing_budget": [
                 allowance._asdict() | {"hardware": HARDWARE_DB.get(allowance.squeezing_db)}
-                for allowance in self.budget.allowances
+                for allowance in (budget.allowances if budget else ())
             ],
-            "squeezing_budget_method": self.budget.method,
-            "squeezing_needed_db": self.budget.exact_db,
+            "squeezing_budget_method": budget.method if budget else None,
+            "squeezing_needed_db": budget.exact_db if budget else None,
             "sensitivity": [damage._asdict() for damage in self.sensitivity],
             "sensitivity_trials": trial_count(circuit.modes),
+            "loss_sensitivity": [damage._asdict() for damage in self.loss],
         }
 
     def _layer(self, stage: Stage) -> dict[str, Any]:
@@ -115,6 +166,7 @@ class Explanation:
         return {
             "layer": stage.layer,
             "mse_full": self.mse_after(stage),
+            "means": stage.mean.tolist(),
             "variances": stage.covariance.diagonal().tolist(),
             "correlation": stage.correlation.tolist() if is_small else None,
         }
@@ -126,8 +178,9 @@ class Explanation:
             "squeezing_db": source.squeezing * DB_PER_UNIT_SQUEEZING,
             "phase": source.phase,
             "kappa": source.kappa,
+            "displacement": source.displacement,
             "mean_photons": source.mean_photons,
-            "share": source.share,
+            "share": source.share if source.factors else None,
             "factors": [self._factor(factor) for factor in by_share(source.factors)],
         }
 
@@ -142,5 +195,5 @@ class Explanation:
         }
 
 
-def by_share(factors: Sequence[Factor]) -> list[Factor]:
+def by_share(factors: Iterable[Factor]) -> list[Factor]:
     return sorted(factors, key=lambda factor: -round(factor.share, 12))

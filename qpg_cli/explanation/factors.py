@@ -7,9 +7,19 @@ import numpy as np
 
 from qpg_cli.optics import Floats
 from qpg_cli.optics.circuit import Circuit
-from qpg_cli.optics.moments import position_map, source_covariance, sources_in, split_at_mesh
+from qpg_cli.optics.gates import SQUEEZERS, Column
+from qpg_cli.optics.moments import (
+    NONLINEAR,
+    propagated,
+    response,
+    source_modes,
+    split_at_mesh,
+    state_after,
+)
+from qpg_cli.optics.settings import wrapped
 
 _NEGLIGIBLE_SHARE = 1e-4
+_ROUNDING = 1e-12
 # Shares of a factor's own weight.
 _ONE_ASSET, _OPPOSED = 0.7, 0.05
 
@@ -40,9 +50,11 @@ class Factor:
 
 @dataclass(frozen=True, eq=False)
 class Source:
-    """A squeezer at the input. `phase` and `kappa` are summed over its modes.
+    """One mode or a pair, before the first mesh. Each setting is summed over its gates.
 
-    A pair has two uncorrelated factors, the sum and the difference of its modes.
+    A pair has two factors, the sum and the difference of its modes. So has a mode whose x and p
+    both reach the detectors. There are none if a Kerr gate or a subtraction follows the mesh.
+    `mean_photons` is before any loss.
     """
 
     name: str
@@ -50,12 +62,9 @@ class Source:
     squeezing: float
     phase: float
     kappa: float
+    displacement: float
+    mean_photons: float
     factors: Sequence[Factor]
-
-    @property
-    def mean_photons(self) -> float:
-        """At the source, before any loss."""
-        return len(self.modes) * float(np.sinh(self.squeezing) ** 2)
 
     @property
     def share(self) -> float:
@@ -63,46 +72,103 @@ class Source:
 
 
 def sources_of(circuit: Circuit) -> list[Source]:
-    """In mode order. Their shares, and that of the vacuum that loss lets in, add up to 1."""
+    """In mode order. Their shares, and that of the noise from loss and jitter, add up to 1."""
     before, after = split_at_mesh(circuit)
-    sources = sources_in(before, circuit.modes)
-    covariance = source_covariance(before, circuit.modes)
-    reach = _standardising(circuit)[:, None] * position_map(after, circuit.modes)
-    found = []
-    for modes, squeezing in zip(sources.layout.source_modes(), sources.squeezing, strict=True):
-        own, numbers = list(modes), ",".join(map(str, modes))
-        name = f"S₂({numbers})" if len(modes) == 2 else f"S({numbers})"
-        directions = {name: np.ones(1)}
-        if len(modes) == 2:
-            directions = {f"{name} sum": np.array([1, 1]), f"{name} difference": np.array([1, -1])}
-        factors = []
-        for label, direction in directions.items():
-            variance = float(direction @ covariance[np.ix_(own, own)] @ direction)
-            loadings = reach[:, own] @ direction * np.sqrt(max(variance, 0)) / len(modes)
-            factors.append(Factor.signed(label, loadings))
-        phase, kappa = sources.phases[own].sum() % (2 * np.pi), sources.kappa[own].sum()
-        found.append(Source(name, modes, float(squeezing), float(phase), float(kappa), factors))
-    return found
+    groups = source_modes(before, circuit.modes)
+    names = [f"S{'₂' * (len(group) - 1)}({','.join(map(str, group))})" for group in groups]
+    factors: Sequence[Sequence[Factor]] = [()] * len(groups)
+    if not any(column.kind in NONLINEAR for column in after):
+        covariance = state_after(circuit, before).quadrature_covariance()
+        factors = _source_factors(
+            dict(zip(names, groups, strict=True)), covariance, _reach(circuit, after)
+        )
+    photons = state_after(circuit, [column for column in before if column.kind != "loss"]).photons
+    squeezing, phases, kappa, of_x, of_p = (
+        _summed(before, kinds, circuit.modes)
+        for kinds in (SQUEEZERS, ["phase"], ["kerr"], ["displace_x"], ["displace_p"])
+    )
+    return [
+        Source(
+            name,
+            group,
+            float(squeezing[own].sum()),
+            float(phases[own].sum() % (2 * np.pi)),
+            float(wrapped(kappa[own].sum())),
+            float(np.linalg.norm([of_x[own], of_p[own]])),
+            float(photons[own].sum()),
+            its_factors,
+        )
+        for name, group, own, its_factors in zip(
+            names, groups, map(list, groups), factors, strict=True
+        )
+    ]
 
 
-def stretch_factors(circuit: Circuit) -> list[Factor]:
-    """The modes as they leave the stretch. They are correlated, so each one counts only for what
-    it adds to the wider ones.
+def _summed(columns: Sequence[Column], kinds: Sequence[str], modes: int) -> Floats:
+    """The values of these gates, each on its first mode. Ancillas are left out."""
+    total = np.zeros(modes)
+    for column in columns:
+        if column.kind in kinds and column.modes[0, 0] < modes:
+            total[column.modes[:, 0]] += column.values
+    return total
+
+
+def _reach(circuit: Circuit, channel: Sequence[Column]) -> Floats:
+    """How many of its standard deviations each output moves with each x, and then each p."""
+    moved = np.hstack(response(channel, circuit.modes))
+    if circuit.readout is not None:
+        moved = circuit.readout @ moved
+    return moved / np.sqrt(circuit.covariance().diagonal())[:, None]
+
+
+def _source_factors(
+    sources: dict[str, tuple[int, ...]], covariance: Floats, reach: Floats
+) -> list[list[Factor]]:
+    """A shared drive correlates displaced sources a little. Each takes an even part of that."""
+    modes, labels, directions = len(reach), [], []
+    for name, group in sources.items():
+        own = np.array(group)
+        axes = {"": np.ones(1)}
+        if len(own) == 2:
+            axes = {" sum": np.array([1, 1]) / 2**0.5, " difference": np.array([1, -1]) / 2**0.5}
+        if np.abs(reach[:, modes + own]).max() > _ROUNDING:
+            own = np.concatenate([own, modes + own])
+            widest_first = np.linalg.eigh(covariance[np.ix_(own, own)])[1].T[::-1]
+            axes = {f" axis {number}": axis for number, axis in enumerate(widest_first, 1)}
+        for suffix, axis in axes.items():
+            labels.append((name, name + suffix))
+            directions.append(np.zeros(2 * modes))
+            directions[-1][own] = axis
+    basis = np.array(directions)
+    among = basis @ covariance @ basis.T
+    deviation = np.sqrt(among.diagonal().clip(_ROUNDING))
+    eigenvalues, vectors = np.linalg.eigh(among / np.outer(deviation, deviation))
+    root = vectors * np.sqrt(eigenvalues.clip(0)) @ vectors.T
+    found: dict[str, list[Factor]] = {name: [] for name in sources}
+    for (name, label), loadings in zip(labels, (reach @ basis.T * deviation @ root).T, strict=True):
+        found[name].append(Factor.signed(label, loadings))
+    return list(found.values())
+
+
+def stretch_factors(circuit: Circuit) -> list[tuple[Factor, float]]:
+    """The modes as they leave the stretch, each with its squeezing.
+
+    They are correlated, so each one counts only for what it adds to the wider ones.
     """
     sources, channel = split_at_mesh(circuit)
-    if not (end := next((i for i, column in enumerate(channel, 1) if column.kind == "squeeze"), 0)):
+    if not (end := next((i for i, c in enumerate(channel, 1) if c.layer == "stretch"), 0)):
         return []
-    before, turn = (position_map(part, circuit.modes) for part in (channel[:end], channel[end:]))
-    covariance = before @ source_covariance(sources, circuit.modes) @ before.T
+    entering = state_after(circuit, sources).real()
+    covariance = propagated(entering, channel[:end], circuit.drives).covariance()
     order = np.argsort(-covariance.diagonal(), kind="stable")
-    added = turn[:, order] @ np.linalg.cholesky(covariance[np.ix_(order, order)])
-    loadings = _standardising(circuit)[:, None] * added[:, np.argsort(order)]
-    return [Factor.signed(f"stretch({mode})", column) for mode, column in enumerate(loadings.T)]
-
-
-def _standardising(circuit: Circuit) -> Floats:
-    """The gains that give each output variance 1."""
-    return circuit.covariance().diagonal() ** -0.5
+    added = _reach(circuit, channel[end:])[:, order] @ np.linalg.cholesky(
+        covariance[np.ix_(order, order)]
+    )
+    squeezing = _summed(channel[end - 1 : end], SQUEEZERS, circuit.modes).tolist()
+    return [
+        (Factor.signed(f"stretch({mode})", loadings), squeezing[mode])
+        for mode, loadings in enumerate(added[:, np.argsort(order)].T)
+    ]
 
 
 def pattern(factor: Factor, assets: Sequence[str], common: str = "market") -> str:

@@ -1,12 +1,13 @@
 """The best fit that was found for each limit on the squeezing."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from qpg_cli.families.registry import family
 from qpg_cli.optics import Floats
-from qpg_cli.optics.circuit import Circuit
+from qpg_cli.optics.circuit import Circuit, NoExactForm
 
 HARDWARE_DB = {1.0: "silicon nitride", 4.9: "lithium niobate", 15.0: "bulk optics"}
 # Up to so many modes, the limits that are tried besides the hardware's.
@@ -14,21 +15,43 @@ _BETWEEN_DB = {30: (2.0, 3.0, 4.0, 6.0, 7.0, 8.5, 10.0, 12.5), 120: (3.0, 7.0, 1
 
 
 class Allowance(NamedTuple):
+    """With tails, it adds the outputs' mean excess kurtosis and the change in nats a row."""
+
     squeezing_db: float
     mse_full: float
+    excess_kurtosis: float | None = None
+    log_likelihood_change: float | None = None
 
 
 class Budget(NamedTuple):
+    """`excess_kurtosis` is that of the circuit as trained."""
+
     allowances: list[Allowance]
     exact_db: float | None
     method: str
+    excess_kurtosis: float | None
 
 
-def squeezing_budget(circuit: Circuit, target: Floats) -> Budget:
+def squeezing_budget(
+    circuit: Circuit, target: Floats, outcomes: Floats | None = None
+) -> Budget | None:
+    """None if the family cannot say without training again."""
     between = next((limits for most, limits in _BETWEEN_DB.items() if circuit.modes <= most), ())
     limits = sorted([*HARDWARE_DB, *between])
-    budget = family(circuit.ansatz).squeezing_budget(circuit, target, limits)
-    found = budget.mse_full | {0.0: float(np.mean((np.eye(circuit.modes) - target) ** 2))}
+    try:
+        budget = family(circuit.ansatz).squeezing_budget(circuit, target, limits)
+    except NoExactForm:
+        return None
+    if not budget.mse_full:
+        return None
+    kurtosis, likelihood = {}, {}
+    found = {0.0: float(np.mean((np.eye(circuit.modes) - target) ** 2))} | budget.mse_full
+    limits = sorted(db for db in found if db < math.inf)
     # Whatever one limit allows, a higher one allows too.
-    best = np.minimum.accumulate([found[db] for db in sorted(found)]).tolist()
-    return Budget(list(map(Allowance, sorted(found), best)), budget.exact_db, budget.method)
+    best = np.minimum.accumulate([found[db] for db in limits]).tolist()
+    change = {db: value - likelihood[math.inf] for db, value in likelihood.items()}
+    allowances = [
+        Allowance(db, mse, kurtosis.get(db), change.get(db))
+        for db, mse in zip(limits, best, strict=True)
+    ]
+    return Budget(allowances, budget.exact_db, budget.method, kurtosis.get(math.inf))

@@ -11,21 +11,33 @@ from matplotlib.patches import FancyBboxPatch, Wedge
 from qpg_cli.optics import Floats
 from qpg_cli.optics.circuit import Circuit
 from qpg_cli.optics.gates import Gate
+from qpg_cli.optics.settings import detector_names
 from qpg_cli.reporting.canvas import label
-from qpg_cli.reporting.diagram_layout import Block, Diagram, arranged, short_value
+from qpg_cli.reporting.diagram_layout import (
+    SYMBOLS,
+    Block,
+    Diagram,
+    arranged,
+    flaw_note,
+    short_value,
+    symbol_key,
+)
 
 _MOST_WITH_VALUES = 8
 _MOST_WHOLE = 24
 _CORNER = 8
+_LEAST_COLUMNS = 7  # a whole complex mesh on three modes
 _INK, _MIRROR, _ANCILLA = "#1d232b", "#2166ac", "#7b4fa3"
-_BOXES = {
-    "squeeze": ("$S$", "#f7d9c4"),
-    "squeeze2": ("$S_2$", "#f7d9c4"),
-    "phase": ("$R$", "#d7e8d0"),
-    "kerr": ("$K$", "#e4d7f0"),
-    "loss": (r"$\eta$", "#e1e4e8"),
+_COLOURS = {
+    **dict.fromkeys(("squeeze", "squeeze2"), "#f7d9c4"),
+    **dict.fromkeys(("displace_x", "displace_p"), "#f7efc4"),
+    **dict.fromkeys(("kerr", "subtract", "drive"), "#e4d7f0"),
+    **dict.fromkeys(("loss", "jitter"), "#e1e4e8"),
+    "phase": "#d7e8d0",
 }
+_READOUT_COLOUR = "#d5e3f2"
 _GAP, _BOX_WIDTH, _SPLITTER_WIDTH = 0.3, 1.25, 0.95
+_LETTER_INCHES = 0.0062  # of a layer's title, for each point of the font
 _ALONG = np.linspace(0, 1, 17)
 _CROSSING = (1 - np.cos(np.pi * _ALONG)) / 2
 
@@ -33,8 +45,16 @@ _CROSSING = (1 - np.cos(np.pi * _ALONG)) / 2
 def circuit_figure(circuit: Circuit, assets: Sequence[str]) -> Figure:
     """Time runs to the right. Small circuits show their values, and wide ones only a corner."""
     shown = circuit.modes if circuit.modes <= _MOST_WHOLE else _CORNER
-    drawing = _Drawing(arranged(circuit, shown, max(shown, 2)), circuit.modes)
-    return drawing.finished(assets)
+    drawing = _Drawing(arranged(circuit, shown, max(shown, _LEAST_COLUMNS)), circuit.modes)
+    names = detector_names(circuit, assets)
+    return drawing.finished(names or assets, is_digital=names is None)
+
+
+def figure_key(circuit: Circuit) -> str:
+    keys = symbol_key(circuit)
+    if any(column.kind == "beamsplitter" for column in circuit.columns()):
+        keys.append("crossings beam splitters")
+    return f"Time runs to the right. Key: {', '.join(keys)}.{flaw_note(circuit)}"
 
 
 class _Drawing:
@@ -55,7 +75,7 @@ class _Drawing:
         self._wires: list[Floats] = []
         self._x = 0.0
 
-    def finished(self, assets: Sequence[str]) -> Figure:
+    def finished(self, assets: Sequence[str], is_digital: bool) -> Figure:
         for mode, y in self._y.items():
             self._text(-0.1, y, rf"$|0\rangle_{{{mode}}}$", ha="right")
         for block in self._diagram.blocks:
@@ -63,13 +83,13 @@ class _Drawing:
             self._block(block)
         self._advance(2 * _GAP)
         names = [label(asset) for asset in assets[: self._diagram.measured]]
-        self._detectors(names)
+        self._detectors(names, is_digital)
         if self._hidden:
             more = rf"$\vdots$   {self._hidden:,} more modes"
             self._text(-0.4, self._diagram.measured, more, ha="left")
         self._axes.add_collection(LineCollection(self._wires, colors=_INK, lw=1, zorder=1))
         letters = max(map(len, [*names, "not measured" if len(self._y) > len(names) else ""]))
-        left, top = -1.2, -1.35
+        left, top = -1.2, -0.7 - 0.035 * self._font / self._inches
         right = self._x + 0.9 + letters * 0.011 * self._font / self._inches
         self._axes.set(xlim=(left, right), ylim=(self._bottom + 0.1, top))
         self._axes.set_axis_off()
@@ -98,21 +118,24 @@ class _Drawing:
                 self._text(self._x + 0.45, y, r"$\cdots$")
             self._x += 0.9
         self._axes.axvspan(start, self._x, color="#f4f6f8", linewidth=0, zorder=0)
-        title = "Kerr" if block.layer == "kerr" else block.layer
-        self._text((start + self._x) / 2, -0.85, title, 0.8)
+        title = block.layer.replace("kerr", "Kerr")
+        if len(title) * _LETTER_INCHES * self._font > (self._x - start + _GAP) * self._inches:
+            title = title.replace(" ", "\n", 1)
+        self._text((start + self._x) / 2, -0.65, title, 0.8, va="bottom")
 
     def _boxes(self, gates: list[Gate]) -> None:
         middle = self._x + _BOX_WIDTH / 2
         for gate in gates:
-            symbol, colour = _BOXES[gate.kind]
+            symbol, colour = SYMBOLS[gate.kind].letters, _COLOURS[gate.kind]
+            value = short_value(gate) if self._has_values else ""
             top, bottom = self._y[gate.modes[0]], self._y[gate.modes[-1]]
             corner, height = (middle - 0.42, top - 0.3), bottom - top + 0.6
             box = FancyBboxPatch(corner, 0.84, height, "round,pad=0.08", fc=colour, ec=_INK, lw=0.8)
             self._axes.add_artist(box).set_zorder(2)
             centre = (top + bottom) / 2
-            self._text(middle, centre - 0.13 * self._has_values, symbol)
-            if self._has_values:
-                self._text(middle, centre + 0.21, short_value(gate), 0.66)
+            self._text(middle, centre - 0.13 * bool(value), symbol)
+            if value:
+                self._text(middle, centre + 0.21, value, 0.66)
         self._advance(_BOX_WIDTH)
 
     def _splitters(self, gates: list[Gate]) -> None:
@@ -136,11 +159,20 @@ class _Drawing:
                 self._text(line + 0.12, y - 0.2, short_value(gate), 0.66, ha="left")
         self._advance(_BOX_WIDTH)
 
-    def _detectors(self, names: Sequence[str]) -> None:
-        self._text(self._x - 0.2, -0.85, "homodyne $x$", 0.8, ha="left")
+    def _detectors(self, names: Sequence[str], is_digital: bool) -> None:
+        self._text(self._x - 0.4, -0.65, "homodyne", 0.8, ha="left", va="bottom")
         for mode, y in self._y.items():
             if mode < len(names):
                 self._axes.add_artist(Wedge((self._x, y), 0.3, -90, 90, color=_INK))
-                self._text(self._x + 0.55, y, names[mode], ha="left")
             else:
                 self._text(self._x + 0.2, y, "not measured", 0.8, ha="left", color="#59636e")
+        if is_digital:
+            rows = len(names)
+            self._axes.hlines(range(rows), self._x, self._x + 1.9, _INK, ":", lw=1, zorder=1)
+            box = FancyBboxPatch((self._x + 0.8, -0.3), 0.7, rows - 0.4, "round,pad=0.08", lw=0.8)
+            self._axes.add_artist(box).set(zorder=2, fc=_READOUT_COLOUR, ec=_INK)
+            title = "digital map" if rows > 2 else "map"
+            self._text(self._x + 1.15, (rows - 1) / 2, title, 0.8, rotation=90)
+            self._x += 1.5
+        for mode, name in enumerate(names):
+            self._text(self._x + 0.55, mode, name, ha="left")

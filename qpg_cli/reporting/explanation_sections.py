@@ -1,55 +1,47 @@
 """The report's sections on how the circuit works and what building it would take."""
 
-from qpg_cli.config.circuit import Bounds
 from qpg_cli.config.schema import Config
 from qpg_cli.explanation.explanation import Explanation, by_share
 from qpg_cli.reporting.canvas import picture
-from qpg_cli.reporting.circuit_diagram import circuit_figure
+from qpg_cli.reporting.circuit_diagram import circuit_figure, figure_key
 from qpg_cli.reporting.content import Picture, Section
 from qpg_cli.reporting.explanation_figures import (
     MOST_ASSETS,
     MOST_FACTORS,
-    hardware_figure,
     layers_figure,
     loadings_figure,
 )
 from qpg_cli.reporting.explanation_tables import (
-    budget_table,
     factor_table,
     layer_table,
-    sensitivity_table,
     source_table,
     tails_tables,
 )
+from qpg_cli.reporting.hardware_sections import hardware_sections
 
 
 def explanation_sections(explanation: Explanation, config: Config) -> list[Section]:
     return [
         _circuit_section(explanation),
         _source_section(explanation),
-        _hardware_section(explanation, config),
+        *hardware_sections(explanation, config),
     ]
 
 
 def _circuit_section(explanation: Explanation) -> Section:
-    diagram = circuit_figure(explanation.model.circuit, explanation.model.assets)
-    key = "Time runs to the right. S squeezes, R turns the phase, and crossings are beam splitters."
-    after = "The correlation matrix of the modes after each layer."
-    return Section(
-        "Circuit",
-        tables=[layer_table(explanation)],
-        pictures=[
-            picture("circuit", key, diagram),
-            picture("layers", after, layers_figure(explanation)),
-        ],
-    )
+    circuit, assets = explanation.model.circuit, explanation.model.assets
+    pictures = [picture("circuit", figure_key(circuit), circuit_figure(circuit, assets))]
+    if explanation.telling_stages:
+        after = "The correlation matrix of the modes after each layer that changes it."
+        pictures.append(picture("layers", after, layers_figure(explanation)))
+    return Section("Circuit", tables=[layer_table(explanation)], pictures=pictures)
 
 
 def _source_section(explanation: Explanation) -> Section:
     assets = explanation.model.assets
     kept = ""
-    if len(assets) > MOST_FACTORS:
-        kept += f" These are the {MOST_FACTORS} largest of {len(assets):,} factors."
+    if len(explanation.factors) > MOST_FACTORS:
+        kept += f" These are the {MOST_FACTORS} largest of {len(explanation.factors):,} factors."
     if len(assets) > MOST_ASSETS:
         kept += f" Only the {MOST_ASSETS} assets that load most on them are shown."
     pictures: list[Picture] = []
@@ -61,24 +53,5 @@ def _source_section(explanation: Explanation) -> Section:
             caption = f"The assets' loadings on {what}, and its share of variance.{kept}"
             pictures.append(picture(name, caption, loadings_figure(factors, assets)))
     tables = [source_table(explanation), factor_table(explanation), *tails_tables(explanation)]
+    tables = [table for table in tables if table.rows]
     return Section("Sources", tables=tables, pictures=pictures)
-
-
-def _hardware_section(explanation: Explanation, config: Config) -> Section:
-    paragraphs = []
-    bounds = config.circuit.bounds
-    if bounds.beamsplitter != Bounds().beamsplitter or (bounds.squeezing or (0,))[0]:
-        paragraphs.append(
-            "The figures for the squeezing allowed assume free beam splitters and no least "
-            "squeezing, unlike this run's circuit.bounds."
-        )
-    caption = (
-        "Left: an upper bound on the best fit for each limit on the squeezing, with the levels "
-        "measured on three platforms. Right: the fit with errors in the settings."
-    )
-    return Section(
-        "Hardware",
-        paragraphs,
-        [budget_table(explanation), sensitivity_table(explanation)],
-        [picture("hardware", caption, hardware_figure(explanation))],
-    )

@@ -4,21 +4,19 @@ import numpy as np
 
 from qpg_cli.explanation.explanation import Explanation, by_share
 from qpg_cli.explanation.factors import Factor
-from qpg_cli.explanation.sensitivity import trial_count
-from qpg_cli.explanation.squeezing_budget import HARDWARE_DB
-from qpg_cli.optics import DB_PER_UNIT_SQUEEZING
+from qpg_cli.optics import DB_PER_UNIT_SQUEEZING, Floats
 from qpg_cli.reporting.content import Cell, Table, one_line
 
 _MOST_TYPED_MODES = 8
 _NAMED_LOADINGS = 5
+_LEAST_SHARE = 1e-6
 
 
 def layer_table(explanation: Explanation) -> Table:
     rows: list[list[Cell]] = []
     for stage in explanation.stages:
-        variances = stage.covariance.diagonal()
-        spread = " to ".join(dict.fromkeys([f"{variances.min():.3g}", f"{variances.max():.3g}"]))
-        largest = round(float(np.abs(np.triu(stage.correlation, 1)).max()), 12)
+        spread = _span(stage.covariance.diagonal())
+        largest = round(stage.largest_correlation, 12)
         rows.append([stage.layer, stage.role, spread, largest, explanation.mse_after(stage)])
     return Table(
         "Layers",
@@ -28,13 +26,17 @@ def layer_table(explanation: Explanation) -> Table:
     )
 
 
+def _span(values: Floats) -> str:
+    return " to ".join(dict.fromkeys([f"{values.min():.3g}", f"{values.max():.3g}"]))
+
+
 def correlation_tables(explanation: Explanation) -> list[Table]:
     """For a terminal, where the report has heat maps."""
     assets = explanation.model.assets
     shown = min(len(assets), _MOST_TYPED_MODES)
     corner = f" (first {shown} of {len(assets)} modes)" if shown < len(assets) else ""
     tables = []
-    for stage in explanation.stages:
+    for stage in explanation.telling_stages:
         names = [str(mode) for mode in range(shown)]
         if stage is explanation.stages[-1]:
             names = [one_line(asset, 12) for asset in assets[:shown]]
@@ -47,28 +49,30 @@ def correlation_tables(explanation: Explanation) -> list[Table]:
 
 
 def source_table(explanation: Explanation) -> Table:
-    rows = [
-        (
-            source.name,
-            source.squeezing * DB_PER_UNIT_SQUEEZING,
-            round(source.phase, 12),
-            source.kappa,
-            source.mean_photons,
-            f"{source.share:.1%}",
-            explanation.reading(by_share(source.factors)[0]),
-        )
-        for source in explanation.sources
-    ]
-    caption = "Share: the part of an asset's variance that the source carries, on average."
+    sources = explanation.sources
+    columns: dict[str, list[Cell]] = {
+        "Source": [source.name for source in sources],
+        "dB": [source.squeezing * DB_PER_UNIT_SQUEEZING for source in sources],
+        "Phase": [round(source.phase, 12) for source in sources],
+        "Displacement": [source.displacement for source in sources],
+        "Kerr κ": [source.kappa for source in sources],
+        "Photons": [source.mean_photons for source in sources],
+    }
+    caption = "A Kerr gate or a subtraction follows the mesh, so no share belongs to one source."
+    if explanation.factors:
+        columns["Share"] = [f"{source.share:.1%}" for source in sources]
+        columns["Mainly"] = [explanation.reading(by_share(s.factors)[0]) for s in sources]
+        caption = "Share: the part of an asset's variance that the source carries, on average."
     if explanation.has_pairs:
         caption += " A pair's phase and κ are sums over its two modes; only the sums matter."
+    if (explanation.vacuum_share or 0) > _LEAST_SHARE:
+        has_jitter = any(c.kind == "jitter" for c in explanation.model.circuit.columns())
+        noise = "noise from loss and jitter" if has_jitter else "vacuum noise, let in by loss"
+        caption += f" The other {explanation.vacuum_share:.1%} is {noise}."
     if explanation.model.circuit.is_lossy:
-        caption += (
-            f" The other {explanation.vacuum_share:.1%} is vacuum noise, let in by loss. Squeezing"
-            " and photons are those at the source, before the loss."
-        )
-    columns = ("Source", "dB", "Phase", "Kerr κ", "Photons", "Share", "Mainly")
-    return Table("Sources", columns, rows, caption)
+        caption += " Squeezing and photons are those at the source, before the loss."
+    shown = {name: cells for name, cells in columns.items() if any(cells)}
+    return Table("Sources", list(shown), list(zip(*shown.values(), strict=True)), caption)
 
 
 def factor_table(explanation: Explanation) -> Table:
@@ -76,30 +80,40 @@ def factor_table(explanation: Explanation) -> Table:
     caption = "A loading is the correlation of an asset with the factor."
     if explanation.has_pairs:
         caption += " A pair gives two factors: the sum and the difference of its modes."
+    if any("axis" in factor.name for factor in explanation.factors):
+        caption += " A complex mesh shows two axes of a source: 1 is the wider in phase space."
     return Table("Factors", ("Factor", "Share", "Reads as", "Loads on"), rows, caption)
 
 
 def tails_tables(explanation: Explanation) -> list[Table]:
-    """The ancillas and the stretch, where the circuit has them."""
+    """The drives, the ancillas and the stretch, where the circuit has them."""
     tables = []
+    if drives := explanation.drives:
+        spreads = [
+            (layer, "all modes" if is_shared else "each mode", levels, _span(np.array(deviations)))
+            for layer, is_shared, levels, deviations in drives
+        ]
+        header = ("Drive", "One level for", "Levels", "Deviation of the phase, rad")
+        caption = "Each shot draws a random level, and a modulator turns each source by it."
+        tables.append(Table("Drives", header, spreads, caption))
     if explanation.ancillas:
         ancillas = [
             (
                 f"ancilla {index}",
                 squeezing * DB_PER_UNIT_SQUEEZING,
                 float(np.sinh(squeezing) ** 2),
-                f"{cross_kerr.min():.2g} to {cross_kerr.max():.2g}",
+                _span(cross_kerr),
             )
             for index, (squeezing, cross_kerr) in enumerate(explanation.ancillas, 1)
         ]
         caption = "Each of an ancilla's photons turns the phase of every source by that source's χ."
         tables.append(Table("Ancillas", ("", "dB", "Photons", "Cross-Kerr χ"), ancillas, caption))
     if explanation.stretch:
-        gains = dict(
-            zip(explanation.stretch, -np.array(explanation.stretch_squeezing), strict=True)
-        )
         rows = [
-            [*_factor_cells(factor, explanation), gains[factor] * DB_PER_UNIT_SQUEEZING]
+            [
+                *_factor_cells(factor, explanation),
+                -explanation.stretch[factor] * DB_PER_UNIT_SQUEEZING,
+            ]
             for factor in by_share(explanation.stretch)
         ]
         columns = ("Squeezer", "Share", "Reads as", "Loads on", "Gain, dB")
@@ -120,25 +134,3 @@ def _factor_cells(factor: Factor, explanation: Explanation) -> list[Cell]:
         if abs(factor.loadings[i]) >= least
     ]
     return [factor.name, f"{factor.share:.1%}", explanation.reading(factor), ", ".join(named)]
-
-
-def budget_table(explanation: Explanation) -> Table:
-    budget = explanation.budget
-    rows = [(db, mse, HARDWARE_DB.get(db, "")) for db, mse in budget.allowances]
-    caption = f"Upper bounds: training with the limit may do better. {budget.method}"
-    if budget.exact_db is not None:
-        caption += f" An exact fit needs {budget.exact_db:.2f} dB."
-    if explanation.model.circuit.is_lossy:
-        caption += " The run's loss is included."
-    return Table("Squeezing allowed", ("dB", "MSE_full at most", "Hardware"), rows, caption)
-
-
-def sensitivity_table(explanation: Explanation) -> Table:
-    return Table(
-        "Errors in the settings",
-        ("Wrong", "Error, rad", "MSE_full", "Largest residual"),
-        explanation.sensitivity,
-        f"Means of {trial_count(explanation.model.circuit.modes)} trials, with an independent "
-        f"normal error on every angle or every phase. With none, "
-        f"MSE_full is {explanation.mse_full:.2g}.",
-    )

@@ -4,36 +4,29 @@ from collections.abc import Sequence
 
 from qpg_cli.optics.circuit import Circuit
 from qpg_cli.optics.gates import Gate
+from qpg_cli.optics.settings import detector_names
 from qpg_cli.reporting.content import Sketch, one_line
-from qpg_cli.reporting.diagram_layout import Block, arranged
+from qpg_cli.reporting.diagram_layout import SYMBOLS, Block, arranged, flaw_note, symbol_key
 
 _MOST_WHOLE, _CORNER = 20, 8
 _MOST_COLUMNS = 20
 # A gate's mark on its first mode and on its second.
-_MARKS = {
-    "squeeze": ("[S]",),
+_MARKS: dict[str, tuple[str, ...]] = {
+    **{kind: (f"[{symbol.letters}]",) for kind, symbol in SYMBOLS.items()},
     "squeeze2": ("┌S┐", "└₂┘"),
-    "phase": ("[R]",),
-    "kerr": ("[K]",),
     "cross_kerr": ("●", "χ"),
     "beamsplitter": ("┬", "┴"),
-    "loss": ("[η]",),
 }
-_KEYS = {
-    "squeeze": "S squeezer",
-    "squeeze2": "S₂ two-mode squeezer",
-    "phase": "R phase",
-    "kerr": "K Kerr gate",
-    "cross_kerr": "● cross-Kerr gate to the ancilla χ",
-    "beamsplitter": "┬┴ beam splitter",
-    "loss": "η loss",
-}
+_KEYS = {"cross_kerr": "● cross-Kerr gate to the ancilla χ", "beamsplitter": "┬┴ beam splitter"}
 
 
 def circuit_sketch(circuit: Circuit, assets: Sequence[str]) -> Sketch:
     shown = circuit.modes if circuit.modes <= _MOST_WHOLE else _CORNER
-    meshes = max(1, len({c.layer for c in circuit.columns() if c.kind == "beamsplitter"}))
-    diagram = arranged(circuit, shown, min(max(shown, 2), _MOST_COLUMNS // meshes**2 + 1))
+    columns = list(circuit.columns())
+    meshes = {column.layer for column in columns if column.kind == "beamsplitter"}
+    has_phases = any(column.layer in meshes and column.kind == "phase" for column in columns)
+    most = _MOST_COLUMNS // (max(len(meshes), 1) ** 2 * (1 + has_phases)) + 1
+    diagram = arranged(circuit, shown, max(min(shown * (1 + 2 * has_phases), most), 2))
     digits = len(str(diagram.wires[-1]))
     header = " " * (digits + 5)
     rows = {mode: f"{mode:>{digits}} |0>─" for mode in diagram.wires}
@@ -42,15 +35,15 @@ def circuit_sketch(circuit: Circuit, assets: Sequence[str]) -> Sketch:
         width = max(len(block.layer) + 1, *map(len, pieces.values()))
         header += block.layer.ljust(width)
         rows = {mode: row + pieces[mode].ljust(width, "─") for mode, row in rows.items()}
-    lines = [
-        row + (f"D {one_line(assets[mode], 24)}" if mode < shown else "  not measured")
-        for mode, row in rows.items()
-    ]
+    names = detector_names(circuit, assets)
+    ends = [f"D {'' if names else '═[A]═ '}{one_line(name, 24)}" for name in names or assets]
+    lines = [row + (ends[mode] if mode < shown else "  not measured") for mode, row in rows.items()]
     if shown < circuit.modes:
         lines.insert(shown, f"{'⋮':>{digits}} {circuit.modes - shown:,} more modes")
-    kinds = {gate.kind for block in diagram.blocks for gates in block.columns for gate in gates}
-    keys = [key for kind, key in _KEYS.items() if kind in kinds]
-    return Sketch("Circuit", [header.rstrip(), *lines], ", ".join([*keys, "D homodyne detector."]))
+    kinds = {column.kind for column in columns}
+    keys = [*symbol_key(circuit), *(key for kind, key in _KEYS.items() if kind in kinds)]
+    keys.append("D homodyne detector" + ("" if names else ", A one digital map of all detectors"))
+    return Sketch("Circuit", [header.rstrip(), *lines], f"{', '.join(keys)}.{flaw_note(circuit)}")
 
 
 def _pieces(block: Block, wires: Sequence[int]) -> dict[int, str]:

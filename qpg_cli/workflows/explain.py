@@ -23,7 +23,9 @@ def explain(
     config = run.settings
     model = run.model
     with progress.task("Explaining"):
-        explanation = Explanation.of(model, run.target)
+        explanation = Explanation.of(
+            model, run.target, run.dataset.split(run.config.data.holdout)[0]
+        )
         sections = explanation_sections(explanation, config)
     title = f"{run.config.name} {run.directory.resolve().name}, explained"
     page = write_report(run.directory, title, sections, "explanation.html")
