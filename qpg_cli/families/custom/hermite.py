@@ -1,0 +1,191 @@
+"""Finite Hermite series, in which every distribution of a truncated state is exact.
+
+A state of C levels has the wavefunction Σ c_n·h_n(x). Its density, its Wigner function and its
+characteristic function are then series of 2C − 1 terms an axis in the orthonormal functions
+g_m(x) = 2^¼·h_m(√2·x), for which ∫ g_m(x)·exp(ikx) dx = √(2π)·iᵐ·g_m(k).
+"""
+
+import math
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+
+from qpg_cli.families.custom.arrays import NUMPY, Array, Arrays, by_parts
+from qpg_cli.optics import Complexes, Floats
+
+ROOT_TWO_PI = math.sqrt(2 * math.pi)
+_TINY = 1e-300
+_BRACKETS_PER_TERM = 2  # of the grid that starts Newton's method, which then needs about 4 steps
+_POSITION_TOLERANCE = 1e-9
+_MOST_NEWTON_STEPS = 40  # bisection alone reaches the tolerance in these
+
+
+def wavefunctions(count: int, positions: Array, arrays: Arrays = NUMPY) -> Array:
+    """h_n(x) = ⟨x|n⟩ for n < count, shape (count, *positions.shape)."""
+    xp, x = arrays.xp, arrays.constant(positions)
+    roots = np.sqrt(np.arange(count + 2))
+
+    def step(last_two: tuple[Array, Array], root: Array) -> tuple[tuple[Array, Array], Array]:
+        below, current = last_two
+        return (current, (x * current - root[0] * below) / root[1]), current
+
+    vacuum = xp.exp(-(x**2) / 4) / math.sqrt(ROOT_TWO_PI)
+    factors = xp.asarray(np.column_stack([roots[:-1], roots[1:]]), x.dtype)
+    rows = arrays.scan(step, (xp.zeros_like(x), vacuum), factors)[1]
+    if not arrays.has_gradients:
+        return rows[:-1]
+    # The derivative is known, which spares a pass back through the recurrence.
+    slopes = x * rows[:-1] / 2 - roots[1:-1].reshape(-1, *[1] * x.ndim) * rows[1:]
+    return rows[:-1] + (positions - x) * slopes
+
+
+def terms(count: int, positions: Array, arrays: Arrays = NUMPY) -> Array:
+    """g_m(x) for m < count, shape (count, *positions.shape)."""
+    return 2**0.25 * wavefunctions(count, math.sqrt(2) * positions, arrays)
+
+
+@lru_cache(32)
+def quadrature(count: int) -> tuple[Floats, Floats]:
+    """Gauss–Hermite nodes, and the matrix from a series' values there to its coefficients."""
+    nodes = np.linalg.eigvalsh(np.diag(np.sqrt(np.arange(1, count) / 2), -1))
+    values = terms(count, nodes)
+    return nodes, values / (values**2).sum(axis=0)
+
+
+def quarter_turns(count: int) -> Complexes:
+    """iᵐ for m < count."""
+    return np.array([1, 1j, -1, -1j])[np.arange(count) % 4]
+
+
+def integrals(count: int) -> Floats:
+    """∫ g_m(x) dx."""
+    return ROOT_TWO_PI * quarter_turns(count).real * terms(count, np.zeros(()))
+
+
+def loss_matrix(count: int, transmission: float) -> Floats:
+    """From the series of x to that of √η·x + √(1−η)·(unit normal).
+
+    Loss takes a characteristic function χ(k) to χ(√η·k)·exp(−(1−η)·k²/2), again such a series.
+    """
+    nodes, to_series = quadrature(count)
+    damped = terms(count, math.sqrt(transmission) * nodes) * np.exp(
+        -(1 - transmission) * nodes**2 / 2
+    )
+    turns = quarter_turns(count)
+    return (turns.conj()[:, None] * (to_series @ damped.T) * turns).real
+
+
+def reach(count: int) -> float:
+    """Beyond this distance every term of a series of `count` terms is below rounding."""
+    return math.sqrt(2 * count) + 7
+
+
+def along_axes(matrices: Sequence[Array], tensor: Array, arrays: Arrays = NUMPY) -> Array:
+    """The tensor with one matrix applied to each of its first axes."""
+    xp = arrays.xp
+    for axis, matrix in enumerate(matrices):
+        tensor = xp.moveaxis(xp.tensordot(matrix, tensor, (1, axis)), 0, axis)
+    return tensor
+
+
+def summed(coefficients: Array, factors: Sequence[Array], arrays: Arrays = NUMPY) -> Array:
+    """Σ c[m₁, m₂, …]·f₁[m₁, row]·f₂[m₂, row]…, shape (rows,), by one matrix product.
+
+    The coefficients or the factors may be complex, but not both.
+    """
+    xp = arrays.xp
+
+    def products(some: Sequence[Array]) -> Array:
+        found = some[0] if some else xp.ones_like(factors[0][:1])
+        for factor in some[1:]:
+            found = (found[:, None] * factor).reshape(-1, factor.shape[-1])
+        return found
+
+    half = (len(factors) + 1) // 2
+    left, right = products(factors[:half]), products(factors[half:])
+    matrix = coefficients.reshape(len(left), -1).T
+    if xp.iscomplexobj(matrix):
+        return by_parts(lambda part: ((part @ left) * right).sum(axis=0), matrix)
+    product = by_parts(lambda part: matrix @ part, left) if xp.iscomplexobj(left) else matrix @ left
+    return (product * right).sum(axis=0)
+
+
+def density_series(amplitudes: Array, transmission: Floats, arrays: Arrays = NUMPY) -> Array:
+    """The series of the density of the first modes, one for each transmission, after that loss.
+
+    The other modes of `amplitudes` are not measured.
+    """
+    levels = amplitudes.shape[: len(transmission)]
+    rules = [quadrature(2 * count - 1) for count in levels]
+    at_nodes = [wavefunctions(n, nodes).T for n, (nodes, _) in zip(levels, rules, strict=True)]
+    values = sum(
+        along_axes(at_nodes, part, arrays) ** 2 for part in (amplitudes.real, amplitudes.imag)
+    )
+    values = values.sum(axis=tuple(range(len(levels), amplitudes.ndim)))
+    to_series = [
+        loss_matrix(len(matrix), eta) @ matrix
+        for eta, (_, matrix) in zip(transmission, rules, strict=True)
+    ]
+    return along_axes(to_series, values, arrays)
+
+
+def safe_log(density: Floats) -> Floats:
+    """Where a series has cancelled down to rounding, its sign means nothing."""
+    return np.log(np.maximum(np.abs(density), _TINY))
+
+
+def _integrated(series: Floats) -> tuple[Floats, Floats]:
+    """The normalised series, and the series of its distribution function less a unit normal's."""
+    # ∫g_{m+1} = √(m/(m+1))·∫g_{m−1} − √(2/(m+1))·g_m, down to ∫g_0, a normal's.
+    carried, integrated = series.copy(), np.zeros_like(series)
+    for m in range(len(series) - 2, -1, -1):
+        integrated[m] = -math.sqrt(2 / (m + 1)) * carried[m + 1]
+        if m:
+            carried[m - 1] += math.sqrt(m / (m + 1)) * carried[m + 1]
+    total = carried[0] * integrals(1)[0]
+    return series / total, integrated / total
+
+
+def distribution(series: Floats, positions: Floats) -> Floats:
+    """The distribution function of one density, at rising positions."""
+    from scipy.special import ndtr  # late: the command line starts without SciPy
+
+    values = _integrated(series)[1] @ terms(len(series), positions) + ndtr(positions)
+    return np.maximum.accumulate(values)
+
+
+def quantiles(series: Floats, probabilities: Floats) -> Floats:
+    """The position below which each density holds its probability.
+
+    `series` has shape (terms, rows), or (terms, 1) for one density, and need not be normalised.
+    The distribution function is in closed form, and is inverted by Newton's method in a bracket.
+    """
+    from scipy.special import ndtr
+
+    count = len(series)
+    series, integrated = _integrated(series)
+    grid = np.linspace(-reach(count), reach(count), _BRACKETS_PER_TERM * count + 64)
+    table = terms(count, grid).T @ integrated + ndtr(grid)[:, None]
+    cell = np.clip((table < probabilities).sum(axis=0), 1, len(grid) - 1)
+    owner = np.arange(len(cell)) % series.shape[1]
+    low, high = grid[cell - 1], grid[cell]
+    start, rise = table[cell - 1, owner], table[cell, owner] - table[cell - 1, owner]
+    found = low + (high - low) * np.clip((probabilities - start) / np.maximum(rise, _TINY), 0, 1)
+    rows = np.arange(len(found))
+    for _ in range(_MOST_NEWTON_STEPS):
+        x = found[rows]
+        values = terms(count, x)
+        excess = np.einsum("mr,mr->r", values, integrated) + ndtr(x) - probabilities[rows]
+        step = excess / np.maximum(np.einsum("mr,mr->r", values, series), _TINY)
+        low, high = np.where(excess < 0, x, low), np.where(excess < 0, high, x)
+        is_inside = (low <= x - step) & (x - step <= high)
+        found[rows] = np.where(is_inside, x - step, (low + high) / 2)
+        # Newton's error is about the square of its last step.
+        remain = np.where(is_inside, step**2, high - low) > _POSITION_TOLERANCE
+        if not remain.any():
+            break
+        rows, low, high = rows[remain], low[remain], high[remain]
+        if series.shape[1] > 1:
+            series, integrated = series[:, remain], integrated[:, remain]
+    return found
