@@ -116,7 +116,9 @@ class FewModes:
         positions, drawn = np.empty((len(shape), shots)), np.ones((1, shots))
         for mode, levels in enumerate(shape):
             by_later = self.amplitudes.reshape(len(drawn), levels, -1)
-            later = np.ravel_multi_index((0 * photons[0], *photons[mode + 1 :]), (1, *shape[mode + 1 :]))
+            later = np.ravel_multi_index(
+                (0 * photons[0], *photons[mode + 1 :]), (1, *shape[mode + 1 :])
+            )
             own = np.empty((levels, shots), complex)
             order = np.argsort(later, kind="stable")
             for rows in np.split(order, np.flatnonzero(np.diff(later[order])) + 1):
@@ -141,6 +143,8 @@ class FewModes:
 
     def _in_blocks(self, function: Callable[[Array], Array], rows: Array) -> Array:
         """`function` takes a block with one column a row."""
-        size = np.clip(_BLOCK_VALUES * self.amplitudes.shape[-1] // self.amplitudes.size, 256, _MOST_BLOCK_ROWS)
+        size = np.clip(
+            _BLOCK_VALUES * self.amplitudes.shape[-1] // self.amplitudes.size, 256, _MOST_BLOCK_ROWS
+        )
         starts = range(0, max(len(rows), 1), size)
         return np.concatenate([function(rows[start : start + size].T) for start in starts])

@@ -37,10 +37,15 @@ class State(NamedTuple):
     overflow: Array
 
 
-def source_states(layers: Sequence[Layer], modes: int, cutoff: int, arrays: Arrays = NUMPY) -> State:
+def source_states(
+    layers: Sequence[Layer], modes: int, cutoff: int, arrays: Arrays = NUMPY
+) -> State:
     """Each mode's own state after layers that hold no mesh. `overflow` has one entry a mode."""
     xp = arrays.xp
-    amplitudes, overflow = xp.zeros((modes, cutoff), "complex64") + np.eye(cutoff)[0], xp.zeros(modes)
+    amplitudes, overflow = (
+        xp.zeros((modes, cutoff), "complex64") + np.eye(cutoff)[0],
+        xp.zeros(modes),
+    )
     for layer in layers:
         for kind, _, values in layer.gates(modes):
             amplitudes = _one_mode_gates(kind, values[:, None], amplitudes, arrays)
@@ -90,7 +95,9 @@ def evolved(amplitudes: Array, layers: Sequence[Layer], arrays: Arrays = NUMPY) 
     return State(amplitudes, overflow)
 
 
-def converged(state_at: Callable[[int], State], largest: int, aim: float = NEGLIGIBLE_OVERFLOW) -> State:
+def converged(
+    state_at: Callable[[int], State], largest: int, aim: float = NEGLIGIBLE_OVERFLOW
+) -> State:
     """The state at the first cutoff whose overflow is within `aim`, or else at the largest."""
     cutoff = _FIRST_CUTOFF
     while (overflow := np.max((state := state_at(cutoff)).overflow)) > aim:

@@ -24,6 +24,7 @@ from qpg_cli.families.custom.arrays import NUMPY, Array, Arrays
 from qpg_cli.optics import Complexes, mesh
 
 Gates = tuple[str, np.ndarray, Array]  # a kind, each gate's modes, and each gate's value
+_Block = tuple[int, int, Complexes]  # a splitter's column and first mode, and a 2×2 unitary
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,6 +84,24 @@ class Layer:
         matrix = arrays.scan(mix, xp.diag(xp.exp(1j * inputs)), xp.arange(modes))[0]
         return xp.exp(1j * outputs)[:, None] * matrix
 
+    def folded(self, modes: int) -> "Layer":
+        """The same mesh with its splitters within [0, π], lossy or not."""
+        if self.kind == "mesh":
+            angles, signs = mesh.fold_angles(self.settings[modes:], modes, 0)
+            is_flipped = signs * np.cos(self.settings[:modes]) < 0
+            return Layer(self.kind, np.concatenate([np.pi * is_flipped, angles]))
+        phases, angles, outputs = np.split(
+            self.settings, np.array([1, 2]) * mesh.splitter_count(modes)
+        )
+        blocks = []
+        for column, (first, span) in enumerate(mesh.layers(modes)):
+            for mode, phase, angle in zip(
+                range(first, modes, 2), phases[span], angles[span], strict=False
+            ):
+                turn, cos, sin = cmath.exp(1j * phase), math.cos(angle), math.sin(angle)
+                blocks.append((column, mode, np.array([[turn * cos, -sin], [turn * sin, cos]])))
+        return Layer(self.kind, _settings_of(blocks, np.exp(1j * outputs), []))
+
 
 def layer(kind: str, values: ArrayLike = ()) -> Layer:
     """A layer from one value a mode, or from a mesh's matrix. A displacement is α = (Δx + iΔp)/2.
@@ -125,8 +144,8 @@ def _splitter_columns(modes: int) -> Iterator[tuple[np.ndarray, slice]]:
 def _clements(unitary: Complexes) -> np.ndarray:
     """A complex mesh's settings, by Clements' elimination from the two sides in turn."""
     n, rest = len(unitary), np.array(unitary, complex)
-    from_input: list[tuple[int, int, Complexes]] = []
-    from_output: list[tuple[int, int, Complexes]] = []
+    from_input: list[_Block] = []
+    from_output: list[_Block] = []
     for diagonal in range(n - 1):
         for step in range(diagonal + 1):
             if diagonal % 2 == 0:
@@ -139,10 +158,15 @@ def _clements(unitary: Complexes) -> np.ndarray:
                 block = _nulling(*rest[mode : mode + 2, step])
                 rest[mode : mode + 2] = block @ rest[mode : mode + 2]
                 from_output.append((n - 1 - step, mode, block.conj().T))
-    # Each 2×2 block is a phase, a splitter and two more phases, which pass on to the outputs.
+    return _settings_of(from_input, rest.diagonal(), from_output[::-1])
+
+
+def _settings_of(before: list[_Block], diagonal: Complexes, after: list[_Block]) -> np.ndarray:
+    """Each 2×2 block is a phase, a splitter and two more phases, which pass on to the outputs."""
+    n = len(diagonal)
     phases, angles = np.zeros((2, mesh.splitter_count(n)))
     pending = np.ones(n, complex)
-    for blocks, left_over in ((from_input, rest.diagonal()), (from_output[::-1], 1)):
+    for blocks, left_over in ((before, diagonal), (after, np.ones(n))):
         for column, mode, block in blocks:
             (a, b), (c, d) = block * pending[mode : mode + 2]
             index = mesh.layers(n)[column][1].start + mode // 2

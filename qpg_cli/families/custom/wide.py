@@ -67,7 +67,9 @@ class Wide:
             return None
         inverse = np.linalg.inv(self._along)
         noise = inverse @ self.channel.noise @ inverse.T
-        is_diagonal = np.abs(noise - np.diag(noise.diagonal())).max() < _ROUNDING * (1 + noise.max())
+        is_diagonal = np.abs(noise - np.diag(noise.diagonal())).max() < _ROUNDING * (
+            1 + noise.max()
+        )
         return noise.diagonal().clip(0) if is_diagonal else None
 
     @property
@@ -94,7 +96,9 @@ class Wide:
         for is_husimi in (True, False):  # the first needs no negativity to be computed
             transmission = np.ones(len(self.sources))
             for index in np.flatnonzero(self._shows_both):
-                transmission[index] = 0.5 if is_husimi else self.sources[index].positive_transmission
+                transmission[index] = (
+                    0.5 if is_husimi else self.sources[index].positive_transmission
+                )
             used = sum((part * (1 / transmission - 1)) @ part.T for part in self.channel[:2])
             variances, axes = np.linalg.eigh(self.channel.noise - used)
             if variances[0] > -_ROUNDING:
