@@ -4,8 +4,9 @@ import math
 from typing import Annotated, Literal, Self
 
 import numpy as np
-from pydantic import BeforeValidator, Field, TypeAdapter, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, model_validator
 
+from qpg_cli.config.layers import checked_layers
 from qpg_cli.errors import InputError
 from qpg_cli.optics import DB_PER_UNIT_SQUEEZING, Floats
 from qpg_cli.optics.device import PLATFORMS, Device
@@ -50,6 +51,10 @@ class CircuitConfig(Section):
     ansatz: Annotated[str, AnyCase] = "tails"
     # Left out, it is true under forecast and backtest, and otherwise false.
     memory: bool | None = None
+    layers: (
+        Annotated[tuple[Annotated[str, AnyCase], ...], AfterValidator(checked_layers), OneOrMany]
+        | None
+    ) = None
     modes: int | None = Field(default=None, ge=1, le=MAX_MODES)
     # Left out, there are no Kerr gates.
     kappa: Annotated[tuple[float, ...] | Literal["learn"] | None, BeforeValidator(_kappa)] = None

@@ -40,6 +40,11 @@ class Config(Section):
         if "ansatz" not in self.circuit.model_fields_set:
             circuit = self.circuit.model_copy()
             vars(circuit)["ansatz"], vars(self)["circuit"] = self.default_ansatz()[0], circuit
+        if self.circuit.layers and self.circuit.ansatz != "custom":
+            raise ValueError(
+                f"circuit.layers is for circuit.ansatz: custom, and this is {self.circuit.ansatz}. "
+                "Change the ansatz, or remove the layers."
+            )
         return self
 
     def default_ansatz(self) -> tuple[str, str]:

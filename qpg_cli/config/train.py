@@ -23,6 +23,7 @@ class TrainConfig(Section):
     init: Start = Field(default_factory=Start)
     seeds: Annotated[tuple[Seed, ...], OneOrMany] = ()
     max_evaluations: Count = Field(default=15_000, ge=1)
+    effort: float = Field(default=1, ge=1e-3, le=100)
 
     @field_validator("seeds")
     @classmethod

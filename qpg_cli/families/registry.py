@@ -10,6 +10,7 @@ FAMILIES = {
     "pairs": "independent",
     "single": "independent",
     "tails": "driven",
+    "custom": "custom",
 }
 
 

@@ -17,6 +17,7 @@ from qpg_cli.families.custom.wide import Wide, sources_of
 from qpg_cli.families.custom.wigner import Source
 from qpg_cli.optics import Complexes, Floats
 from qpg_cli.optics.circuit import Circuit, NoExactForm, NoSampler, check_counts
+from qpg_cli.optics.device import Device
 from qpg_cli.optics.gates import Column, on_each_mode
 from qpg_cli.optics.sampler import Sampler
 
@@ -118,7 +119,7 @@ class CustomCircuit(Circuit):
         return (covariance + covariance.T) / 2
 
     def matching(self, correlation: Floats, rotation: Floats | None = None) -> Self:
-        """With the linear map that whitens the detectors' values, turns them, and correlates them."""
+        """With the linear map that whitens the detectors' values, turns and correlates them."""
         whitening = symmetric_power(self.engine.covariance, -0.5)
         turned = whitening if rotation is None else rotation @ whitening
         matched = replace(self, linear_map=symmetric_power(correlation, 0.5) @ turned)
@@ -174,10 +175,20 @@ class CustomCircuit(Circuit):
                 f"We know no efficient way to sample this circuit: it mixes {self.modes} sources "
                 "through a complex mesh, and their Wigner functions are negative. 'qpg export' "
                 "writes it for a device or a simulator, and 'qpg evaluate' needs no samples. For "
-                "samples here, train with mesh in place of complex-mesh, with circuit.transmission: "
-                f"0.5, or on at most {FEW_MODES} assets."
+                "samples here, train with mesh in place of complex-mesh, with "
+                f"circuit.transmission: 0.5, or on at most {FEW_MODES} assets."
             )
         return Sampler(engine.draw, self._map.T, block_values=_BLOCK_ROWS * self.modes)
+
+    def on_device(self, device: Device, most_squeezing: float = np.inf) -> Self:
+        check_device(device, self.modes)
+        layers = tuple(
+            Layer(each.kind, each.settings.clip(-most_squeezing, most_squeezing))
+            if each.kind == "squeeze"
+            else each
+            for each in self.layers
+        )
+        return replace(self, layers=layers, splitter_transmission=device.splitter_transmission)
 
     def after_each_layer(self) -> list[tuple[str, Circuit]]:
         perfect = np.ones(self.modes)
@@ -202,6 +213,15 @@ class CustomCircuit(Circuit):
 
 def has_joint_state(modes: int, splitter_transmission: float) -> bool:
     return modes <= FEW_MODES and splitter_transmission == 1
+
+
+def check_device(device: Device, modes: int) -> None:
+    if device.source_efficiency < 1 or device.phase_jitter or device.columns(modes) != modes:
+        raise InputError(
+            "A custom circuit has pure sources and whole, steady meshes, so it takes no "
+            "circuit.source_efficiency, circuit.phase_jitter or circuit.depth, nor a preset "
+            "other than bulk. Give its loss as circuit.transmission or circuit.splitter_loss_db."
+        )
 
 
 def check_splitter_loss(kinds: Sequence[str], splitter_transmission: float) -> None:

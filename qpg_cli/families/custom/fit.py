@@ -4,15 +4,23 @@ from functools import partial
 
 import numpy as np
 
-from qpg_cli.config.circuit import DEVICE_KEYS, CircuitConfig
+from qpg_cli.config.circuit import CircuitConfig
 from qpg_cli.config.layers import DEFAULT_LAYERS, check_width, listed
+from qpg_cli.datasets.moments import Moments
 from qpg_cli.errors import InputError
 from qpg_cli.families.custom.arrays import symmetric_power
-from qpg_cli.families.custom.circuit import CustomCircuit, check_splitter_loss, has_joint_state
+from qpg_cli.families.custom.circuit import (
+    CustomCircuit,
+    check_device,
+    check_splitter_loss,
+    has_joint_state,
+)
 from qpg_cli.families.custom.hardness import Hardness
 from qpg_cli.families.custom.search_space import SearchSpace
 from qpg_cli.families.protocol import FitTask
+from qpg_cli.optics import Floats
 from qpg_cli.optics.device import Device
+from qpg_cli.optics.normal import elliptical_log_density
 from qpg_cli.training.characteristic import empirical_characteristic, filled
 from qpg_cli.training.problem import SINGULAR_EIGENVALUE, Fit
 
@@ -62,9 +70,22 @@ def fit_custom(task: FitTask) -> Fit[CustomCircuit]:
         "overflow": circuit.engine.overflow,
         "hardness": hardness.summary(),
     }
+    if method == "likelihood":
+        details |= _likelihood(circuit, rows, task.moments)
     return Fit(
-        circuit, method, "trained", details, (hardness.sentence(),), used=("seeds", "effort")
+        circuit, method, "trained", details, (hardness.sentence(),), used_keys=("seeds", "effort")
     )
+
+
+def _likelihood(circuit: CustomCircuit, rows: Floats, moments: Moments) -> dict[str, float]:
+    """Of the training rows, in the data's units."""
+    standard = (rows - moments.mean) / moments.deviation
+    logs = circuit.log_density(standard + circuit.mean())
+    normal = elliptical_log_density(standard, np.linalg.cholesky(moments.correlation))
+    return {
+        "log_likelihood": float(np.mean(logs - ~np.isnan(rows) @ np.log(moments.deviation))),
+        "gain_over_normal": float(np.mean(logs - normal)),
+    }
 
 
 def search_space(config: CircuitConfig, modes: int) -> SearchSpace:
@@ -72,20 +93,15 @@ def search_space(config: CircuitConfig, modes: int) -> SearchSpace:
     kinds = config.layers or DEFAULT_LAYERS
     check_width(kinds, modes)
     device = config.hardware() or Device()
-    if device.source_efficiency < 1 or device.phase_jitter or device.columns(modes) != modes:
-        given = [key for key in DEVICE_KEYS if getattr(config, key) and key != "splitter_loss_db"]
-        raise InputError(
-            f"circuit.ansatz: custom has pure sources and whole, steady meshes, so it cannot honour "
-            f"circuit.{' and circuit.'.join(given)}. Leave that out; circuit.transmission and "
-            "circuit.splitter_loss_db give it loss."
-        )
+    check_device(device, modes)
     check_splitter_loss(kinds, device.splitter_transmission)
     if config.bounds.beamsplitter[0] > 0 or config.bounds.beamsplitter[1] < np.pi:
         raise InputError(
             "circuit.ansatz: custom sets its splitters anywhere in [0, π], and "
             f"circuit.bounds.beamsplitter is {list(config.bounds.beamsplitter)}. Remove that key."
         )
-    if config.kappa is not None and "kerr" not in kinds:
+    is_kappa_fixed = config.kappa not in (None, "learn")
+    if is_kappa_fixed and "kerr" not in kinds:
         raise InputError(
             f"circuit.kappa is set, but circuit.layers has no kerr layer: {listed(kinds)}. "
             "Add one, or remove circuit.kappa."
@@ -107,6 +123,6 @@ def search_space(config: CircuitConfig, modes: int) -> SearchSpace:
         kinds,
         config.per_mode("transmission", modes),
         (lowest, min(highest, most)),
-        None if config.kappa is None else config.per_mode("kappa", modes),
+        config.per_mode("kappa", modes) if is_kappa_fixed else None,
         device.splitter_transmission,
     )

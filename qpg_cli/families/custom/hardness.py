@@ -58,8 +58,8 @@ class Hardness:
             return f"{verdict}. No source's Wigner function is negative."
         transmission = min(source.vanishes_at_transmission for source in self.sources)
         return (
-            f"{verdict}. The sources' Wigner negativity is up to {negativity:.2g}, and is gone at a "
-            f"transmission of {transmission:g}. The paper's sum would need "
+            f"{verdict}. The sources' Wigner negativity is up to {negativity:.2g}, and is gone at "
+            f"a transmission of {transmission:g}. The paper's sum would need "
             f"10^{self.log10_branches:.1f} branches."
         )
 

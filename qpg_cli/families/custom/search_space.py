@@ -60,7 +60,7 @@ class SearchSpace:
 
     @property
     def needs_rotation(self) -> bool:
-        """Whether the linear map must turn the outcomes, which a perfect last mesh can do itself."""
+        """Whether the linear map must turn the outcomes, which a perfect last mesh can do."""
         is_even = np.ptp(self.transmission) == 0 and self.splitter_transmission == 1
         return self.modes > 1 and not (self.kinds[-1] in MESHES and is_even)
 
