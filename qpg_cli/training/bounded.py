@@ -6,6 +6,7 @@ too badly conditioned for this.
 
 from functools import partial
 from itertools import cycle, islice
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,13 +26,21 @@ _NEGLIGIBLE_MSE = 1e-10
 _ROUNDING_MSE = 1e-26
 
 
+class Descent(NamedTuple):
+    """`trace` is MSE_full at every evaluation, and ends with the design's."""
+
+    design: Design
+    trace: list[float]
+    stopped_by: str
+
+
 def default_steps(modes: int) -> int:
     """A step costs O(N³), so wide circuits get fewer."""
     return int(np.clip(1e10 / modes**3, 20, 2000))
 
 
-def best_design(problem: Problem, spectrum: Spectrum, steps: int) -> tuple[Design, list[float]]:
-    """The design after at most `steps` L-BFGS-B steps, and MSE_full at every evaluation.
+def best_design(problem: Problem, spectrum: Spectrum, steps: int) -> Descent:
+    """The design after at most `steps` L-BFGS-B steps.
 
     Pairs have local optima, so where `steps` is ample, several starts get a trial round first.
     """
@@ -43,9 +52,9 @@ def best_design(problem: Problem, spectrum: Spectrum, steps: int) -> tuple[Desig
         starts = _starts(problem, spectrum, trials)
         trial_steps = _STEPS_PER_ROUND if trials else 0
         tried = (_descend(problem, start, trial_steps, advance, negligible) for start in starts)
-        design, trace = min(tried, key=lambda trial: trial[1][-1])
-        design, more = _descend(problem, design, steps, advance, negligible)
-    return design, trace + more[1:]
+        trial = min(tried, key=lambda trial: trial.trace[-1])
+        last = _descend(problem, trial.design, steps, advance, negligible)
+    return last._replace(trace=trial.trace + last.trace[1:])
 
 
 def _starts(problem: Problem, spectrum: Spectrum, trials: int) -> list[Design]:
@@ -66,8 +75,8 @@ def _starts(problem: Problem, spectrum: Spectrum, trials: int) -> list[Design]:
 
 def _descend(
     problem: Problem, design: Design, steps: int, advance: progress.Advance, negligible: float
-) -> tuple[Design, list[float]]:
-    """Rounds of L-BFGS-B, each in fresh coordinates. The trace ends with the design's MSE_full."""
+) -> Descent:
+    """Rounds of L-BFGS-B, each in fresh coordinates."""
     from scipy.optimize import Bounds, minimize  # late: an exact fit does not need it
 
     best = _mse(problem, design)
@@ -100,8 +109,8 @@ def _descend(
         previous, best = best, _mse(problem, design)
         trace.append(best)
         if best > previous * (1 - least_gain):
-            break
-    return design, trace
+            return Descent(design, trace, "no further gain")
+    return Descent(design, trace, "exact fit" if best < _ROUNDING_MSE else "step limit")
 
 
 def _covariance(problem: Problem, design: Design) -> tuple[Floats, Floats]:

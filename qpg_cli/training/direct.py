@@ -2,11 +2,13 @@
 
 from dataclasses import replace
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
 from qpg_cli.errors import InputError
-from qpg_cli.optics import DB_PER_UNIT_SQUEEZING
+from qpg_cli.optics import DB_PER_UNIT_SQUEEZING, MAX_SQUEEZING, Floats
+from qpg_cli.optics.circuit import Circuit
 from qpg_cli.optics.fock import MAX_KERR_SQUEEZING
 from qpg_cli.training.bounded import best_design, default_steps
 from qpg_cli.training.problem import EXACT_RESIDUAL, Fit, Problem, Restart
@@ -29,32 +31,49 @@ def solve(problem: Problem) -> Fit:
             f"circuit.bounds.beamsplitter is [{lowest}, {highest}], but the direct solver needs a "
             f"range of at least π ({np.pi}). Widen it, or set train.method: lbfgs."
         )
-    if design := _blockwise_design(problem):
-        return _exact(Fit(design.circuit(problem), "direct", "exact"))
     spectrum = Spectrum(problem)
-    design = spectrum.exact_design()
-    needed = float(design.squeezing.max()) if design else None
-    if design and _is_allowed(design, problem):
-        return _exact(Fit(design.circuit(problem), "direct", "exact"))
+    exact = _blockwise_design(problem) or spectrum.exact_design()
+    if exact and _is_allowed(exact, problem):
+        circuit = exact.circuit(problem)
+        if _residual(circuit, problem).max() < EXACT_RESIDUAL:
+            return Fit(circuit, "direct", "exact", {"squeezing_needed_db": circuit.squeezing_db})
 
-    design, trace = best_design(problem, spectrum, default_steps(problem.modes))
+    design, trace, stopped_by = best_design(problem, spectrum, default_steps(problem.modes))
     circuit = design.circuit(problem)
-    residual = np.abs(circuit.correlation() - problem.target)
+    residual = _residual(circuit, problem)
     status = "exact" if residual.max() < EXACT_RESIDUAL else "best within bounds"
     mse = float(np.mean(residual**2))
-    history = Restart("bounded", circuit, np.c_[trace, trace], mse, status, "no further gain")
+    history = (Restart("bounded", circuit, np.c_[trace, trace], mse, status, stopped_by),)
+    details: dict[str, Any] = {"stopped_by": stopped_by}
     if status == "exact":
-        return _exact(Fit(circuit, "direct", status, restarts=(history,)))
-    details = {}
+        details["squeezing_needed_db"] = circuit.squeezing_db
+        return Fit(circuit, "direct", status, details, restarts=history)
+    exact = exact or _exact_at_the_limit(problem, spectrum)
+    needed = float(exact.squeezing.max()) if exact else None
     if needed is not None:
-        missing = needed - problem.squeezing_bounds[1]
+        missing = max(needed - problem.squeezing_bounds[1], 0)
         details["squeezing_needed_db"] = needed * DB_PER_UNIT_SQUEEZING
         details["squeezing_missing_db"] = missing * DB_PER_UNIT_SQUEEZING
+    unfinished = ", and still falling at the step limit" * (stopped_by == "step limit")
     note = (
-        f"The fit is not exact: MSE_full is {mse:.2g} and the largest residual is "
-        f"{residual.max():.2g}. {_obstacle(problem, needed, spectrum.is_singular)}"
+        f"The fit is not exact: the largest residual is {residual.max():.2g} and MSE_full is "
+        f"{mse:.2g}{unfinished}. {_obstacle(problem, needed, spectrum.is_singular)}"
     )
-    return Fit(circuit, "direct", status, details, (note,), (history,))
+    return Fit(circuit, "direct", status, details, (note,), history)
+
+
+def _residual(circuit: Circuit, problem: Problem) -> Floats:
+    return np.abs(circuit.correlation() - problem.target)
+
+
+def _exact_at_the_limit(problem: Problem, spectrum: Spectrum) -> Design | None:
+    """With Kerr gates the optimiser can find an exact fit that no tried arrangement gives."""
+    lowest, highest = problem.squeezing_bounds
+    if spectrum.is_singular or not problem.kappa.any() or highest >= MAX_KERR_SQUEEZING:
+        return None
+    freed = replace(problem, squeezing_bounds=(lowest, MAX_KERR_SQUEEZING))
+    design = best_design(freed, Spectrum(freed), default_steps(problem.modes)).design
+    return design if _residual(design.circuit(freed), freed).max() < EXACT_RESIDUAL else None
 
 
 def solved_design(problem: Problem) -> Design:
@@ -63,7 +82,7 @@ def solved_design(problem: Problem) -> Design:
     design = _blockwise_design(problem) or spectrum.exact_design()
     if design and _is_allowed(design, problem):
         return design
-    return best_design(problem, spectrum, default_steps(problem.modes))[0]
+    return best_design(problem, spectrum, default_steps(problem.modes)).design
 
 
 def _is_allowed(design: Design, problem: Problem) -> bool:
@@ -95,33 +114,31 @@ def _blockwise_design(problem: Problem) -> Design | None:
     return Design(squeezing, np.concatenate([design.alignment for design in designs]), vectors)
 
 
-def _exact(fit: Fit) -> Fit:
-    fit.details["squeezing_needed_db"] = fit.circuit.squeezing_db
-    return fit
-
-
 def _obstacle(problem: Problem, needed: float | None, is_singular: bool) -> str:
-    allowed = problem.squeezing_bounds[1]
-    if needed is not None:
-        remedy = "raise circuit.bounds.squeezing"
-        if problem.kappa.any() and needed > MAX_KERR_SQUEEZING:
-            remedy = f"Kerr circuits are limited to r = {MAX_KERR_SQUEEZING:g}; lower circuit.kappa"
-        if problem.ansatz == "pairs":
-            remedy += ", or try circuit.ansatz: single, which needs less"
-        return (
-            f"An exact one needs squeezing of up to r = {np.ceil(needed * 1e3) / 1e3:.3f} "
-            f"({needed * DB_PER_UNIT_SQUEEZING:.1f} dB), which is "
-            f"{(needed - allowed) * DB_PER_UNIT_SQUEEZING:.1f} dB more than the bound of "
-            f"r = {allowed:g}: {remedy}."
-        )
+    """Each remedy that is named leads towards an exact fit, and is within qpg's limits."""
+    lowest, allowed = problem.squeezing_bounds
+    shrink = "set data.correlation: shrunk, or leave out an asset that others nearly determine"
     if is_singular:
         return (
             "The target is singular (fewer rows than assets, or an asset that others determine), "
-            "so an exact one needs infinite squeezing."
+            f"so an exact one needs infinite squeezing: {shrink}."
         )
+    limit, cure = MAX_SQUEEZING, shrink
     if problem.kappa.any():
-        return (
-            "These Kerr gates blur the squeezing so much that no amount of it gives an exact "
-            "solution: lower circuit.kappa."
-        )
-    return "An exact one needs more than 60 dB of squeezing."
+        limit, cure = MAX_KERR_SQUEEZING, "lower circuit.kappa"
+    elif (problem.transmission < 1).any():
+        cure = f"raise circuit.transmission, {shrink}"
+    if needed is None or not allowed < needed <= limit:
+        return f"No exact one was found within the limit of r = {limit:g}: {cure}."
+    enough = np.ceil(needed * 1e3) / 1e3
+    remedy = f"raise circuit.bounds.squeezing to [{lowest:g}, {enough:g}]"
+    if problem.ansatz == "pairs":
+        single = Spectrum(replace(problem, ansatz="single")).exact_design()
+        if single and _is_allowed(single, problem):
+            remedy += ", or set circuit.ansatz: single, which needs less"
+    return (
+        f"An exact one needs squeezing of up to r = {enough:.3f} "
+        f"({needed * DB_PER_UNIT_SQUEEZING:.1f} dB), which is "
+        f"{(needed - allowed) * DB_PER_UNIT_SQUEEZING:.1f} dB more than the bound of "
+        f"r = {allowed:g}: {remedy}."
+    )

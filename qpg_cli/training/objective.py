@@ -36,7 +36,7 @@ class Objective:
     def folded(self, vector: Floats) -> Floats:
         """The same state, with the angles within π of their lower bound."""
         phases, squeezing, angles = self._split(vector)
-        angles, signs = fold_angles(angles, self.problem.modes, self.problem.angle_bounds[0])
+        angles, signs = fold_angles(angles, self.problem.modes, self.problem.lowest_angle)
         return np.concatenate([phases + np.pi * (signs < 0), squeezing, angles])
 
     def _split(self, vector: Floats) -> tuple[Floats, Floats, Floats]:

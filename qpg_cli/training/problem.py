@@ -46,6 +46,12 @@ class Problem:
         lowest, highest = self.angle_bounds
         return self.modes == 1 or highest - lowest >= np.pi
 
+    @property
+    def lowest_angle(self) -> float:
+        """Where a range of π within the bounds starts: near 0, so that no digits are lost."""
+        lowest, highest = self.angle_bounds
+        return max(lowest, min(0.0, highest - np.pi))
+
     def circuit(self, squeezing: Floats, phases: Floats, angles: Floats) -> SqueezedCircuit:
         return SqueezedCircuit(
             self.ansatz, squeezing, phases, self.kappa, angles, self.transmission

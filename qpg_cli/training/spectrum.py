@@ -6,6 +6,7 @@ Eigenvalues are kept in mode order: a pair's larger one on its first mode.
 
 from copy import copy
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
@@ -18,6 +19,8 @@ from qpg_cli.training.problem import SINGULAR_EIGENVALUE, Problem
 # A target that needs more is singular to working precision.
 _SEARCHED_SQUEEZING = 7.0
 _KERR_GRID_POINTS = 4096
+_MOST_MODES_TO_SEARCH_WELL = 50
+_PLACES, _SHIFTS = 7, 4  # all that there are, for up to seven modes
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +47,7 @@ class Design:
 
     def circuit(self, problem: Problem) -> SqueezedCircuit:
         layout = problem.layout
-        angles, signs = decompose(self.matrix(layout), problem.angle_bounds[0])
+        angles, signs = decompose(self.matrix(layout), problem.lowest_angle)
         coherence = exact_response(layout, problem.kappa)(self.squeezing).coherence
         phases = source_phases(layout, self.alignment, coherence, signs)
         return problem.circuit(self.squeezing, phases, angles)
@@ -64,6 +67,11 @@ def supplied(layout: Layout, variance: Floats, modulation: Floats) -> Floats:
     eigenvalues[..., layout.first] = variance + modulation
     eigenvalues[..., layout.last] = variance - modulation
     return eigenvalues
+
+
+def _spread(count: int, most: int) -> list[int]:
+    """Up to `most` of the numbers below `count`, evenly from 0."""
+    return sorted({round(place) for place in np.linspace(0, max(count - 1, 0), most)})
 
 
 class Spectrum:
@@ -90,32 +98,37 @@ class Spectrum:
             self._narrowest = np.minimum.accumulate(moments.variance - reach).T
             self._widest = np.maximum.accumulate(moments.variance + reach).T
 
-    def _rank_of_each_mode(self) -> np.ndarray:
+    def _rank_of_each_mode(self, lone: int | None = None, shifted: int = 0) -> np.ndarray:
         """Pair the largest eigenvalue with the smallest, and so on inwards.
 
         Kerr gates blur squeezing, so the weakest of them get the most demanding eigenvalues.
+        The odd mode of a `pairs` circuit takes the eigenvalue of rank `lone`, or the middle one.
+        The `shifted` largest are paired with middle ones instead, across a narrower gap.
         """
-        layout = self._layout
+        layout, count = self._layout, self._layout.pairs
         by_kerr = np.argsort(np.abs(np.sin(self._kerr_angles)).round(14), kind="stable")
         pairs, singles = by_kerr[layout.is_pair[by_kerr]], by_kerr[~layout.is_pair[by_kerr]]
         rank = np.empty(layout.modes, int)
-        rank[layout.last[pairs]] = np.arange(len(pairs))
-        rank[layout.first[pairs]] = layout.modes - 1 - np.arange(len(pairs))
-        rank[layout.first[singles]] = len(pairs) + np.arange(len(singles))
+        unpaired = (count if lone is None else lone) + np.arange(len(singles))
+        paired = np.delete(np.arange(layout.modes), unpaired)
+        lower = paired[:count]
+        rank[layout.last[pairs]] = np.r_[lower[::-1][:shifted], lower[: count - shifted]]
+        rank[layout.first[pairs]] = paired[count:][::-1]
+        rank[layout.first[singles]] = unpaired
         return rank
 
-    def rearrangements(self) -> list["Spectrum"]:
-        """This, and with the odd mode of a `pairs` circuit on the smallest or largest eigenvalue.
+    def rearrangements(self, places: int = 2, shifts: int = 1) -> list["Spectrum"]:
+        """This, and with the odd mode in other `places` and the pairs in other `shifts`.
 
         A lone squeezer is tied to no partner, so under tight bounds an extreme can suit it better.
         """
-        layout, found = self._layout, [self]
-        if layout.pairs and layout.modes % 2:
-            others = self._rank[:-1] - (self._rank[:-1] > layout.pairs)
-            for lone in (0, layout.modes - 1):
-                found.append(copy(self))
-                found[-1]._rank = np.append(others + (others >= lone), lone)
-        return found
+        layout, found = self._layout, {}
+        others = _spread(layout.modes, places) if layout.pairs and layout.modes % 2 else []
+        for lone, shifted in product([None, *others], _spread(layout.pairs, shifts)):
+            arranged = copy(self)
+            arranged._rank = self._rank_of_each_mode(lone, shifted)
+            found[arranged._rank.tobytes()] = arranged
+        return list(found.values())
 
     def _lossless(self, scale: float) -> Floats:
         width = np.sqrt(scale + self._noise)
@@ -168,10 +181,16 @@ class Spectrum:
         return Design(squeezing, alignment, vectors[:, self._rank])
 
     def exact_design(self) -> Design | None:
-        """The exact fit with the least squeezing over all scales, whatever the upper bound."""
+        """The exact fit with the least squeezing that is found, whatever the upper bound."""
+        if not (self.is_uniform or self._layout.modes <= _MOST_MODES_TO_SEARCH_WELL):
+            return self._at_best_scale(points=17)  # unequal loss costs a diagonalisation a scale
+        # Without Kerr gates no pairing needs less than the usual one.
+        shifts = _SHIFTS if self._kerr_angles.any() else 1
+        found = (each._at_best_scale(points=129) for each in self.rearrangements(_PLACES, shifts))
+        return min(filter(None, found), key=lambda it: it.squeezing.max().round(6), default=None)
+
+    def _at_best_scale(self, points: int, rounds: int = 5) -> Design | None:
         modes = self._layout.modes
-        # Unequal loss costs a diagonalisation a scale.
-        points, rounds = (129, 5) if self.is_uniform or modes <= 50 else (17, 5)
         low, high = -np.log(2 * modes), 2 * _SEARCHED_SQUEEZING
         for _ in range(rounds):
             scales = np.exp(logs := np.linspace(low, high, points))

@@ -41,7 +41,7 @@ def informed_start(problem: Problem) -> Floats:
             phases[2 * index + int(correlation < 0)] = np.pi / 2
     if modes % 2:
         routing[~routing.any(axis=1), -1] = 1
-    angles, signs = decompose(routing, problem.angle_bounds[0])
+    angles, signs = decompose(routing, problem.lowest_angle)
     return np.concatenate([phases + np.pi * (signs < 0), per_mode[layout.first], angles])
 
 

@@ -11,6 +11,7 @@ from qpg_cli import progress
 from qpg_cli.config.circuit import DEVICE_KEYS
 from qpg_cli.config.loading import split_override
 from qpg_cli.config.schema import Config
+from qpg_cli.errors import InputError
 from qpg_cli.evaluation.assessment import assess
 from qpg_cli.evaluation.findings import Finding, findings
 from qpg_cli.evaluation.loss import loss_effect, on_hardware
@@ -35,12 +36,16 @@ def evaluate(
     on: str | Path | None = None,
     transmission: str | float | Sequence[float] | None = None,
     device: str | None = None,
+    units: str | None = None,
 ) -> Outcome:
     """Write metrics, plots and a report. Other settings than the run's get their own folder.
 
     `on` is more data to score. `transmission`, one value or one a mode, replaces the circuit's.
     `device` is a preset to put the circuit on; `overrides` may hold the other device keys.
+    With `units`, `on` holds samples or measured shots in those units of `qpg sample`.
     """
+    if units and on is None:
+        raise InputError("--units describes the file of --on. Name one, or leave --units out.")
     of_file = [text for text in overrides if on is not None and _describes_the_file(text)]
     of_run = [text for text in overrides if text not in of_file]
     if transmission is not None:
@@ -56,7 +61,7 @@ def evaluate(
         from qpg_cli.workflows.other_data import read_other  # late: it imports pandas
 
         with progress.task("Reading the data"):
-            other = read_other(run, Path(on).expanduser(), of_file)
+            other = read_other(run, Path(on).expanduser(), of_file, units)
         sets.append(other_set(other))
         extras["on"] = other.summary() | {"sha256": other.fingerprint()}
     if model is not run.model:

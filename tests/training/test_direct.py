@@ -1,4 +1,7 @@
+import re
+
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -7,6 +10,9 @@ from qpg_cli.errors import InputError
 from qpg_cli.optics.circuit import correlation_of
 from qpg_cli.training.direct import solve
 from qpg_cli.training.problem import Problem
+from qpg_cli.training.bounded import best_design
+from qpg_cli.training.spectrum import Spectrum
+from qpg_cli.workflows.references import open_run
 from tests.support.circuits import fock_moments, gaussian_covariance
 from tests.support.markets import correlation_in, random_correlation
 
@@ -95,3 +101,45 @@ def test_a_fit_that_the_usual_pairing_misses_is_still_found():
     fit, residual = fitted(random_correlation(5, seed=5), kappa=0.4, bounds=(0, 2))
     assert fit.status == "exact"
     assert residual.max() < 1e-9
+
+
+def test_a_bounded_fit_says_whether_it_ran_out_of_steps():
+    problem = Problem(random_correlation(8), "single", np.zeros(8), np.ones(8), (0, 0.3))
+    short, full = (best_design(problem, Spectrum(problem), steps) for steps in (2, 2000))
+    assert (short.stopped_by, full.stopped_by) == ("step limit", "no further gain")
+    assert full.trace[-1] < 0.99 * short.trace[-1]
+
+
+@pytest.mark.parametrize("ansatz", ["pairs", "single", "tails"])
+def test_the_widest_angle_bounds_lose_no_digits(qpg, ansatz):
+    settings = [f"circuit.ansatz={ansatz}", "circuit.bounds.beamsplitter=[-1e18, 1e18]"]
+    run = open_run(qpg("train", "smoke", "--json", settings=settings).json["run"], "runs")
+    assert np.abs(run.model.circuit.correlation() - run.target).max() < 1e-9
+    qpg("train", "smoke", settings=["circuit.bounds.beamsplitter=[1e17, 1e18]"]).refused("radians")
+
+
+@pytest.mark.parametrize(("modes", "seed", "kappa"), [(5, 5, 0), (5, 5, 0.2), (6, 1, 0.1), (5, 5, 0.4)])
+def test_the_bound_that_is_advised_gives_an_exact_fit(modes, seed, kappa):
+    target = random_correlation(modes, seed)
+    note = fitted(target, kappa=kappa, bounds=(0, 0.3))[0].notes[0]
+    advised = float(re.search(r"squeezing to \[0, ([\d.]+)\]", note)[1])
+    assert fitted(target, kappa=kappa, bounds=(0, advised))[0].status == "exact"
+    assert fitted(target, kappa=kappa, bounds=(0, 2))[0].circuit.squeezing.max() <= advised
+    if kappa < 0.4:  # the optimiser finds that one, and does not look for the least squeezing
+        assert fitted(target, kappa=kappa, bounds=(0, 0.98 * advised))[0].status != "exact"
+
+
+def test_at_the_hard_limit_the_advice_is_not_to_raise_it(qpg):
+    rows = np.random.default_rng(0).standard_normal((50, 2)) @ [[1, 1], [0, 3e-5]]
+    pd.DataFrame(rows, columns=["A", "B"]).to_csv("twins.csv", index=False)
+    settings = ["data.kind=values", "circuit.ansatz=pairs", "circuit.transmission=0.5"]
+    (note,) = qpg("train", "twins.csv", "--json", settings=settings).json["fit"]["notes"]
+    assert "bounds" not in note and "data.correlation: shrunk" in note
+    followed = qpg("train", "twins.csv", "--json", settings=[*settings, "data.correlation=shrunk"])
+    assert followed.json["fit"]["status"] == "exact"
+
+
+def test_five_assets_with_kerr_gates_need_under_one_unit_of_squeezing(shared):
+    target = correlation_in(shared / "data" / "five.csv")
+    assert "squeezing to [0, 0.98" in fitted(target, kappa=0.1, bounds=(0, 0.8))[0].notes[0]
+    assert fitted(target, kappa=0.1, bounds=(0, 2))[0].circuit.squeezing.max() < 0.98

@@ -32,6 +32,10 @@ def command(
             "--set takes the other device keys, such as circuit.splitter_loss_db=0.2.",
         ),
     ] = None,
+    units: Annotated[
+        str | None,
+        typer.Option(help="If --on holds samples or shots: data, simple, standard or raw."),
+    ] = None,
     overrides: Overrides = None,
     runs_dir: RunsDir = DEFAULT_RUNS_DIR,
     as_json: AsJson = False,
@@ -39,4 +43,4 @@ def command(
     """Score a run beside a normal and a Student t, and write its plots and report."""
     from qpg_cli.workflows.evaluate import evaluate
 
-    perform(lambda: evaluate(run, overrides or (), runs_dir, on, transmission, device), as_json)
+    perform(lambda: evaluate(run, overrides or (), runs_dir, on, transmission, device, units), as_json)
