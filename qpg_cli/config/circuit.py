@@ -4,7 +4,14 @@ import math
 from typing import Annotated, Literal, Self
 
 import numpy as np
-from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    TypeAdapter,
+    field_validator,
+    model_validator,
+)
 
 from qpg_cli.config.layers import checked_layers
 from qpg_cli.errors import InputError
@@ -14,6 +21,7 @@ from qpg_cli.settings import AnyCase, OneOrMany, Section
 
 MAX_MODES = 2000
 MAX_SQUEEZING = 5.0
+_WIDEST_ANGLE = 100.0  # an angle much further from 0 has too few digits for an exact mesh
 DEVICE_KEYS = ("device", "source_efficiency", "splitter_loss_db", "phase_jitter", "depth")
 
 
@@ -30,6 +38,16 @@ def _kappa(value: object) -> object:
 class Bounds(Section):
     squeezing: tuple[float, float] | None = None
     beamsplitter: tuple[float, float] = (0, math.pi)
+
+    @field_validator("beamsplitter")
+    @classmethod
+    def _near_zero(cls, bounds: tuple[float, float]) -> tuple[float, float]:
+        if max(bounds[0], -bounds[1]) > _WIDEST_ANGLE / 2:
+            raise ValueError(
+                f"circuit.bounds.beamsplitter is {list(bounds)}, but angles are in radians and "
+                "repeat every 2π. Give a range near 0."
+            )
+        return max(bounds[0], -_WIDEST_ANGLE), min(bounds[1], _WIDEST_ANGLE)
 
     @model_validator(mode="after")
     def _is_ordered(self) -> Self:

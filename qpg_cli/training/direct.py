@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from qpg_cli.config.circuit import MAX_SQUEEZING
 from qpg_cli.errors import InputError
-from qpg_cli.optics import DB_PER_UNIT_SQUEEZING, MAX_SQUEEZING, Floats
+from qpg_cli.optics import DB_PER_UNIT_SQUEEZING, Floats
 from qpg_cli.optics.circuit import Circuit
 from qpg_cli.optics.fock import MAX_KERR_SQUEEZING
 from qpg_cli.training.bounded import best_design, default_steps
@@ -137,7 +138,7 @@ def _obstacle(problem: Problem, needed: float | None, is_singular: bool) -> str:
         if single and _is_allowed(single, problem):
             remedy += ", or set circuit.ansatz: single, which needs less"
     return (
-        f"An exact one needs squeezing of up to r = {enough:.3f} "
+        f"An exact one is found with squeezing of r = {enough:.3f} "
         f"({needed * DB_PER_UNIT_SQUEEZING:.1f} dB), which is "
         f"{(needed - allowed) * DB_PER_UNIT_SQUEEZING:.1f} dB more than the bound of "
         f"r = {allowed:g}: {remedy}."

@@ -181,12 +181,12 @@ class Spectrum:
         return Design(squeezing, alignment, vectors[:, self._rank])
 
     def exact_design(self) -> Design | None:
-        """The exact fit with the least squeezing that is found, whatever the upper bound."""
-        if not (self.is_uniform or self._layout.modes <= _MOST_MODES_TO_SEARCH_WELL):
+        """The exact fit with equal variances and the least squeezing, whatever the upper bound."""
+        if not self.is_uniform and self._layout.modes > _MOST_MODES_TO_SEARCH_WELL:
             return self._at_best_scale(points=17)  # unequal loss costs a diagonalisation a scale
-        # Without Kerr gates no pairing needs less than the usual one.
-        shifts = _SHIFTS if self._kerr_angles.any() else 1
-        found = (each._at_best_scale(points=129) for each in self.rearrangements(_PLACES, shifts))
+        # Kerr gates narrow the gap that a pair can supply, so the usual pairing may not serve.
+        arranged = self.rearrangements(_PLACES, _SHIFTS) if self._kerr_angles.any() else [self]
+        found = (each._at_best_scale(points=129) for each in arranged)
         return min(filter(None, found), key=lambda it: it.squeezing.max().round(6), default=None)
 
     def _at_best_scale(self, points: int, rounds: int = 5) -> Design | None:

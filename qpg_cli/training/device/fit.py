@@ -72,9 +72,7 @@ def _realised(problem: Problem, chip: Chip, best: Placement) -> DeviceCircuit:
     squeezing, alignment = np.abs(squeezing), np.where(squeezing < 0, -alignment, alignment)
     signs = np.ones(problem.modes)
     if problem.allows_every_mesh:
-        angles, signs = fold_angles(
-            angles, problem.modes, problem.angle_bounds[0], chip.device.depth
-        )
+        angles, signs = fold_angles(angles, problem.modes, problem.lowest_angle, chip.device.depth)
     phases = source_phases(chip.layout, alignment, chip.sources(squeezing).coherence, signs)
     fixed = (chip.transmission, chip.device, best.order)
     return DeviceCircuit(problem.ansatz, squeezing, phases, chip.kappa, angles, *fixed)
