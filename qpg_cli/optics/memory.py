@@ -36,12 +36,16 @@ class Responses(NamedTuple):
 class Memory(ABC):
     """It has followed `rows` rows, the last dated `as_of`. All rows are in data units.
 
-    A day's row is the model's mean, plus that day's map times an innovation whose law is fixed.
+    A day's row is `mean`, plus that day's map times an innovation whose law is fixed.
     """
 
     as_of: str | None
     rows: int
     long_run_covariance: Floats
+
+    @property
+    @abstractmethod
+    def mean(self) -> Floats: ...
 
     @abstractmethod
     def day(self) -> Day: ...

@@ -30,6 +30,10 @@ class FeedForward(Memory):
     rows: int
     long_run_covariance: Floats
 
+    @property
+    def mean(self) -> Floats:
+        return self.filter.mean
+
     def day(self) -> Day:
         """D goes into the affine map, and so does a common gain, which both save squeezing."""
         deviation, mixed = self.filter.day_map(self.state)

@@ -8,6 +8,7 @@ rows of each array, and days or paths along the columns.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -105,7 +106,7 @@ class Volatility:
         for index, term in enumerate(self.stage.terms):
             days[1:, index] = rates[index] * signals[term.signal].T
         kept = np.broadcast_to(1 - rates, averages.shape).copy()
-        for earlier, later in zip(days, days[1:], strict=False):
+        for earlier, later in pairwise(days):
             later += kept * earlier
         return days.transpose(1, 2, 0)
 
