@@ -15,7 +15,7 @@ from qpg_cli.errors import InputError, QpgError, is_interrupt
 from qpg_cli.reporting.content import one_line
 from qpg_cli.workflows.outcome import Outcome
 
-_PLACES = ("run", "samples", "report", "summary", "plot", "out", "paths")
+_PLACES = ("run", "samples", "daily", "report", "summary", "plot", "out", "paths")
 _BAD_PATHS = (FileNotFoundError, FileExistsError, NotADirectoryError, IsADirectoryError)
 
 

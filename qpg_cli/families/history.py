@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from qpg_cli.config.schema import Config
+from qpg_cli.families.registry import family
 from qpg_cli.datasets.dataset import Dataset
 from qpg_cli.errors import InputError
 
@@ -15,18 +17,28 @@ def check_time_order(dataset: Dataset) -> None:
     if dataset.kind == "correlation":
         raise InputError(
             "A forecast needs rows in time order, and data.kind: correlation has no rows. Give "
-            "prices or returns, or train with circuit.memory: false."
+            "prices or returns, or use 'qpg train' without circuit.memory."
         )
     if dataset.kind == "values" and dataset.dates is None:
         raise InputError(
             "A forecast needs rows in time order, and these values have no dates. Add a date "
-            "column, or train with circuit.memory: false."
+            "column, or use 'qpg train' without circuit.memory."
         )
 
 
-def check_history(dataset: Dataset, holdout: float) -> None:
+def check_ansatz(config: Config) -> None:
+    ansatz = config.circuit.ansatz
+    if not hasattr(family(ansatz), "fit_with_memory") and config.circuit.memory:
+        raise InputError(
+            f"circuit.ansatz: {ansatz} has no form with memory, which a forecast needs. Set "
+            "circuit.ansatz: tails, or circuit.memory: false for long-run averages."
+        )
+
+
+def check_memory(config: Config, dataset: Dataset) -> None:
     check_time_order(dataset)
-    rows, _ = dataset.split(holdout)
+    check_ansatz(config)
+    rows, _ = dataset.split(config.data.holdout)
     assert rows is not None
     if len(rows) < FEWEST_ROWS:
         raise InputError(

@@ -70,6 +70,16 @@ def cell_text(cell: Cell) -> str:
     return f"{cell:.3g}" if cell == 0 or abs(cell) >= 1e-3 else f"{cell:.1e}"
 
 
+def loss_text(value: float, is_fraction: bool) -> str:
+    """
+    >>> loss_text(0.01234, True), loss_text(0.00001234, True), loss_text(12.34, False)
+    ('1.23%', '0.00123%', '12.3')
+    """
+    if not is_fraction:
+        return cell_text(float(value))
+    return f"{value:z.2%}" if value == 0 or abs(value) >= 1e-3 else f"{cell_text(100 * value)}%"
+
+
 def one_line(text: str, longest: int | None = None) -> str:
     """Users' text with control characters spelled out, cut to a length if one is given.
 

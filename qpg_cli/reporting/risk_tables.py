@@ -1,6 +1,8 @@
 """Tables that set the data beside the circuit, a normal and a Student t."""
 
 import math
+from functools import partial
+from qpg_cli.reporting.content import loss_text
 from collections.abc import Callable, Iterator, Sequence
 
 from qpg_cli.evaluation.comparison import MODEL_NAMES, ModelComparison, Score
@@ -136,11 +138,7 @@ def _cell(value: float, form: Format) -> str | None:
 
 
 def _loss_format(comparison: ModelComparison) -> Format:
-    return _percent if comparison.scoring.are_losses_fractions else cell_text
-
-
-def _percent(value: float) -> str:
-    return f"{value:z.2%}" if value == 0 or abs(value) >= 1e-3 else f"{cell_text(100 * value)}%"
+    return partial(loss_text, is_fraction=comparison.scoring.are_losses_fractions)
 
 
 def _frequency(value: float) -> str:

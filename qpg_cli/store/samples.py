@@ -1,7 +1,7 @@
 """Samples streamed to `.csv`, `.npy` or `.parquet`, a column an asset."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -29,6 +29,28 @@ def write_samples(path: Path, assets: Sequence[str], shots: int, blocks: Iterabl
                 _write_npy(file, (shots, len(assets)), blocks)
             case _:
                 _write_parquet(file, assets, blocks)
+
+
+def write_paths(
+    path: Path, assets: Sequence[str], shots: int, steps: int, blocks: Iterable[Floats]
+) -> None:
+    """Blocks of shape (paths, steps, N). A table has a row a step, numbered from 1 as paths are."""
+    if path.suffix.lower() == ".npy":
+        with replacing(path) as temporary, temporary.open("wb") as file:
+            _write_npy(file, (shots, steps, len(assets)), blocks)
+        return
+    names = ["path", "step"]
+    while not set(names).isdisjoint(assets):
+        names = [f"_{name}" for name in names]
+    write_samples(path, [*names, *assets], shots * steps, _numbered(blocks))
+
+
+def _numbered(blocks: Iterable[Floats]) -> Iterator[Floats]:
+    first = 1
+    for block in blocks:
+        paths, steps = np.indices(block.shape[:2]).reshape(2, -1)
+        yield np.column_stack([first + paths, 1 + steps, block.reshape(len(paths), -1)])
+        first += len(block)
 
 
 def store_samples(
@@ -69,7 +91,7 @@ def _write_csv(file: BinaryIO, assets: Sequence[str], blocks: Iterable[Floats]) 
             file.writelines(pool.map(csv_body, pieces))
 
 
-def _write_npy(file: BinaryIO, shape: tuple[int, int], blocks: Iterable[Floats]) -> None:
+def _write_npy(file: BinaryIO, shape: tuple[int, ...], blocks: Iterable[Floats]) -> None:
     header = {"descr": np.dtype(float).str, "fortran_order": False, "shape": shape}
     np.lib.format.write_array_header_1_0(file, header)
     file.writelines(np.ascontiguousarray(block).data for block in blocks)

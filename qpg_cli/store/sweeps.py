@@ -25,17 +25,17 @@ PLOT_FILE = "plots/sweep.png"
 
 
 @contextmanager
-def sweep_directory(runs_dir: Path, name: str, identity: str) -> Iterator[Path]:
-    """The directory of the sweep with this identity, new if need be, for this process alone."""
+def sweep_directory(runs_dir: Path, name: str, identity: str, command: str = "sweep") -> Iterator[Path]:
+    """The directory of the work with this identity, new if need be, for this process alone."""
     folder = runs_dir / checked_name(name)
     folder.mkdir(parents=True, exist_ok=True)
     with held(folder):  # or two that start together would each make one
         directory = _with_identity(folder, identity)
         if directory is None:
             directory = claim_version(runs_dir, name)
-            write_json(directory / RECORD_FILE, new_record("sweep") | {"identity": identity})
+            write_json(directory / RECORD_FILE, new_record(command) | {"identity": identity})
     with held(directory):
-        for leftover in (directory / CELLS_FOLDER).glob(f"{PARTIAL}*"):
+        for leftover in directory.glob(f"*/{PARTIAL}*/"):
             shutil.rmtree(leftover, ignore_errors=True)
         yield directory
 

@@ -42,13 +42,17 @@ def write_dataset(path: Path, dataset: Dataset) -> None:
         write_table(path, ["Date", *dataset.assets], labels, dataset.values)
 
 
-def write_trained(directory: Path, fitted: Fitted, dataset: Dataset) -> None:
+def write_inputs(directory: Path, config: Config, dataset: Dataset) -> None:
     """The stored config reads the stored data, so a copy of the run trains again anywhere."""
-    config, model, target = fitted.config, fitted.model, fitted.target
     data = config.data.for_stored_table(Path(DATA_FILE), dataset)
     settings = config.model_copy(update={"data": data}).model_dump(mode="json", exclude_none=True)
     write_text(directory / CONFIG_FILE, to_yaml(settings))
     write_dataset(directory / DATA_FILE, dataset)
+
+
+def write_trained(directory: Path, fitted: Fitted, dataset: Dataset) -> None:
+    model, target = fitted.model, fitted.target
+    write_inputs(directory, fitted.config, dataset)
     write_model(directory / PARAMETERS_FILE, model)
     write_matrix(directory / TARGET_FILE, model.assets, target)
     write_matrix(directory / GENERATED_FILE, model.assets, model.circuit.correlation())
@@ -141,14 +145,19 @@ class TrainedRun:
 
     @property
     def description(self) -> str:
+        """Its training and, with memory, the day that its circuit is for."""
+        day = self.record["fit"].get("day")
+        return f"{self.training}; the circuit of {day}" if day else self.training
+
+    @property
+    def training(self) -> str:
         """Such as "tails, trained on prices.csv from 2020-01-02 to 2020-12-31 (252 rows)"."""
         with reading(self.directory, RECORD_FILE):
             text = f"{self.record['fit']['ansatz']}, trained on {self.record['data']['source']}"
         if self.span["start"]:
             text += f" from {self.span['start']} to {self.span['end']}"
         text += f" ({self.span['rows']:,} rows)" if self.span["rows"] else " (a matrix)"
-        day = self.record["fit"].get("day")
-        return f"{text}, with memory; the circuit of {day}" if day else text
+        return text + ", with memory" * ("day" in self.record["fit"])
 
     @cached_property
     def model(self) -> Model:

@@ -14,11 +14,10 @@ from qpg_cli.families.fitting import Fitted
 from qpg_cli.model import Model
 from qpg_cli.optics import Floats
 from qpg_cli.optics.circuit import NoExactForm, NoSampler
-from qpg_cli.risk.shortfall import tail_risk
+from qpg_cli.risk.backtest.daily import daily_risk, portfolio_losses
+from qpg_cli.risk.shortfall import LEVELS
 
 VAR_LEVELS = (95, 99)
-# A VaR needs its samples in memory, and gains nothing from more.
-_MOST_VALUES = 2 * 10**7
 
 
 def cell_scores(fitted: Fitted, dataset: Dataset, marginals: bool) -> dict[str, Any]:
@@ -55,25 +54,20 @@ def _forecast_scores(
     later = own_sets(dataset, config.data.holdout, fitted.target)[-1].correlation
     if later is not None:
         scores["held_out_mse"] = np.mean((later - model.circuit.correlation()) ** 2)
-    weights = config.evaluate.portfolio(model.assets)
-    scoring = ScoringSetup.of(training, model.is_of_returns, weights, moments)
     with suppress(NoSampler):
-        scores |= _breaches(model, held_out, scoring, config)
+        scores |= _breaches(model, held_out, config)
     return scores
 
 
-def _breaches(model: Model, rows: Floats, scoring: ScoringSetup, config: Config) -> dict[str, Any]:
+def _breaches(model: Model, rows: Floats, config: Config) -> dict[str, Any]:
     """The portfolio's value at risk on the first row, and on how many it lost more than theirs."""
-    shots = min(config.sample.shots, _MOST_VALUES // len(model.assets))
-    var = []
-    for row in rows if model.memory else rows[:1]:
-        gains = scoring.portfolio(model.sample(shots, np.random.default_rng(config.sample.seed)))
-        var.append(tail_risk(gains, [percent / 100 for percent in VAR_LEVELS]).var)
-        model = model.after(row)
-    losses = -scoring.portfolio(rows)
+    weights, rng = config.evaluate.portfolio(model.assets), np.random.default_rng(config.sample.seed)
+    risk = daily_risk(model, rows, weights, rng, config.sample.shots)
+    losses = portfolio_losses(rows, model.is_of_returns, weights)
     scores = {"held_out_rows": int(np.isfinite(losses).sum())}
-    for percent, own in zip(VAR_LEVELS, np.transpose(var), strict=True):
-        scores |= {f"var_{percent}": own[0], f"breaches_{percent}": int((losses > own).sum())}
+    for percent in VAR_LEVELS:
+        var = risk.var[LEVELS.index(percent / 100)]
+        scores |= {f"var_{percent}": var[0], f"breaches_{percent}": int((losses > var).sum())}
     return scores
 
 

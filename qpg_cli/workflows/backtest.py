@@ -13,7 +13,7 @@ from qpg_cli.config.schema import Config
 from qpg_cli.datasets.dataset import Dataset
 from qpg_cli.datasets.loading import load_dataset
 from qpg_cli.errors import InputError, QpgError
-from qpg_cli.families.registry import family
+from qpg_cli.families.history import check_ansatz
 from qpg_cli.files.atomic import write_json
 from qpg_cli.files.names import RECORD_FILE
 from qpg_cli.files.tables import read_table, write_table
@@ -49,7 +49,7 @@ def backtest(
     notes = ["data.holdout was unused: a backtest holds out every day."] * bool(config.data.holdout)
     data = config.data.model_copy(update={"holdout": 0})
     config = config.model_copy(update={"sweep": None, "data": data})
-    family(config.circuit.ansatz)
+    check_ansatz(config)
     with progress.task("Reading the data"):
         dataset = load_dataset(config.data)
     stretches = plan_stretches(config, dataset)

@@ -95,7 +95,7 @@ def forecast(
 
     settings = {"shots": shots, "seed": config.sample.seed, "units": units}
     summary = _summary(result, origin) | settings
-    report = ForecastReport(run.description, model, result, origin.rows, origin.as_of)
+    report = ForecastReport(run.training, model, result, origin.rows, origin.as_of)
     folder = run.directory / "forecasts" / _folder_name(summary)
     with progress.task("Drawing the report"):
         page = write_report(folder, report.title(run.config.name), report.sections())

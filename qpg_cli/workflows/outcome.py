@@ -24,11 +24,14 @@ class Outcome:
     sketches: Sequence[Sketch] = ()
     heading: str = ""
 
-    def about(self, run: "TrainedRun") -> "Outcome":
-        """Headed by the run, its ansatz and its training span, as every command on a run is."""
-        heading = f"{run.directory}: {run.description}"
+    def about(self, run: "TrainedRun", day: str | None = None) -> "Outcome":
+        """Headed by the run, its ansatz and its training span, as every command on a run is.
+
+        A run with memory names its circuit's day too: `day`, or the one after its training.
+        """
+        heading = f"{run.directory}: {run.training if day else run.description}"
         facts = {"ansatz": run.record["fit"]["ansatz"], "training_span": run.span}
-        if day := run.record["fit"].get("day"):
+        if day := day or run.record["fit"].get("day"):
             facts["day"] = day
         summary = {"run": str(run.directory), **facts, **self.summary}
         return replace(self, summary=summary, heading=heading)

@@ -29,13 +29,11 @@ from qpg_cli.sweeps.grid import shown_grid
 from qpg_cli.sweeps.plan import Cell, Plan, Work, plan_sweep
 from qpg_cli.workflows.outcome import Outcome
 from qpg_cli.workflows.references import ConfigLike, as_config, inputs_of
-from qpg_cli.workflows.sweep_cell import TrainedCell, one_blas_thread, train_cell
+from qpg_cli.workflows.sweep_cell import TrainedCell, train_cell
+from qpg_cli.sweeps.workers import Executor, one_blas_thread, workers
 from qpg_cli.workflows.train import ansatz_note
 
 Result = TrainedCell | QpgError
-Executor = Callable[
-    [Callable[[Work], Result], Sequence[Work]], Generator[tuple[int, Result], None, None]
-]
 
 
 def sweep(
@@ -46,31 +44,19 @@ def sweep(
     scheduler: str | None = None,
 ) -> Outcome:
     """Train the cells that are missing: here, in `jobs` processes, or on a Dask cluster."""
-    if scheduler is not None and jobs > 1:
-        raise InputError("--jobs is for this machine, and --scheduler for a cluster. Keep one.")
     source, config = config, as_config(config, overrides)
     plan = plan_sweep(config, [split_override(override)[0] for override in overrides])
     with (
-        nullcontext() if scheduler is None else connected(scheduler) as cluster,
+        workers(jobs, scheduler) as execute,
         sweep_directory(Path(runs_dir), config.name, plan.identity) as directory,
     ):
         rows = _finished_rows(plan, directory)
         reused = len(rows)
         if reused < len(plan.cells) or not finished_record(directory):
-            execute = cluster.as_finished if cluster else partial(_locally, jobs=jobs)
             _complete(
                 plan, directory, rows, execute, [*inputs_of(source, config), *plan.data_paths]
             )
     return _outcome(plan, directory, [rows[index] for index in sorted(rows)], reused)
-
-
-def _locally(
-    function: Callable[[Work], Result], works: Sequence[Work], jobs: int
-) -> Generator[tuple[int, Result], None, None]:
-    if jobs > 1:
-        yield from parallel.as_finished(function, works, jobs)
-    else:
-        yield from enumerate(map(function, works))
 
 
 def _finished_rows(plan: Plan, directory: Path) -> dict[int, Row]:

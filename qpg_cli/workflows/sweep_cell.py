@@ -14,7 +14,7 @@ from qpg_cli.families.fitting import Fitted, fit_model
 from qpg_cli.store.runs import new_record
 from qpg_cli.sweeps.plan import Work
 from qpg_cli.sweeps.scores import cell_scores
-from qpg_cli.training.threads import threads_for
+from qpg_cli.sweeps.workers import one_blas_thread
 from qpg_cli.workflows.train import training_record
 
 
@@ -39,31 +39,3 @@ def train_cell(datasets: Sequence[Dataset], marginals: bool, work: Work) -> Trai
     except Exception as error:
         return QpgError(f"{type(error).__name__}: {error}")
     return TrainedCell(record | {"status": "complete"}, fitted)
-
-
-class _OneBlasThread:
-    """Sums then round alike everywhere, and workers do not fight over cores.
-
-    The limit is the whole process's, and a Dask worker runs cells in several threads, so it is
-    lifted only when the last of them leaves.
-    """
-
-    def __init__(self) -> None:
-        self._lock, self._users, self._limit = threading.Lock(), 0, ExitStack()
-
-    @contextmanager
-    def __call__(self) -> Iterator[None]:
-        with self._lock:
-            if not self._users:
-                self._limit.enter_context(threads_for(1))
-            self._users += 1
-        try:
-            yield
-        finally:
-            with self._lock:
-                self._users -= 1
-                if not self._users:
-                    self._limit.close()
-
-
-one_blas_thread = _OneBlasThread()

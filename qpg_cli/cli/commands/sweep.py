@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from qpg_cli.cli.options import AsJson, ConfigArgument, Jobs, Overrides, RunsDir
+from qpg_cli.cli.options import AsJson, ConfigArgument, Jobs, Overrides, RunsDir, Scheduler
 from qpg_cli.cli.output import perform
 from qpg_cli.store.runs import DEFAULT_RUNS_DIR
 
@@ -10,9 +10,7 @@ from qpg_cli.store.runs import DEFAULT_RUNS_DIR
 def command(
     config: ConfigArgument,
     jobs: Jobs = 1,
-    scheduler: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Run the cells on this Dask cluster.")
-    ] = None,
+    scheduler: Scheduler = None,
     overrides: Overrides = None,
     runs_dir: RunsDir = DEFAULT_RUNS_DIR,
     as_json: AsJson = False,
