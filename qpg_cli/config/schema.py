@@ -4,6 +4,7 @@ from typing import Self
 
 from pydantic import Field, field_validator, model_validator
 
+from qpg_cli.config.backtest import BacktestConfig
 from qpg_cli.config.circuit import CircuitConfig
 from qpg_cli.config.evaluate import EvaluateConfig
 from qpg_cli.config.sample import SampleConfig
@@ -30,6 +31,7 @@ class Config(Section):
     train: TrainConfig = Field(default_factory=TrainConfig)
     sample: SampleConfig = Field(default_factory=SampleConfig)
     evaluate: EvaluateConfig = Field(default_factory=EvaluateConfig)
+    backtest: BacktestConfig | None = None
     sweep: SweepConfig | None = None
 
     _name_is_a_folder = field_validator("name")(checked_name)
@@ -54,6 +56,8 @@ class Config(Section):
         stated |= set(self.sweep.grid if self.sweep else ())
         if "circuit.layers" in stated:
             return "custom", "circuit.layers is set"
+        if self.circuit.memory:
+            return "tails", "it is the one that takes circuit.memory"
         if self.data.kind == "correlation":
             return "pairs", "a correlation matrix has no rows to fit tails to"
         if self.circuit.kappa == "learn":

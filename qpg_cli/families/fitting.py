@@ -8,8 +8,8 @@ import numpy as np
 from qpg_cli import progress
 from qpg_cli.config.schema import Config
 from qpg_cli.datasets.dataset import Dataset
-from qpg_cli.families.protocol import Family, FamilyWithMemory, FitTask
 from qpg_cli.families.history import check_memory
+from qpg_cli.families.protocol import Family, FamilyWithMemory, FitTask
 from qpg_cli.families.registry import family
 from qpg_cli.model import Model
 from qpg_cli.optics import Floats
@@ -68,7 +68,9 @@ def _naming_the_correlation(config: Config, chosen: Family, rows: Floats | None)
     if rows is None or config.data.correlation:
         return config
     is_short = np.count_nonzero(~np.isnan(rows), axis=0).min() < _ROWS_AN_ASSET * rows.shape[1]
-    estimate = "shrunk" if (is_short and chosen.SHRINKS_BY_DEFAULT) or config.circuit.memory else "sample"
+    estimate = (
+        "shrunk" if (is_short and chosen.SHRINKS_BY_DEFAULT) or config.circuit.memory else "sample"
+    )
     return config.model_copy(
         update={"data": config.data.model_copy(update={"correlation": estimate})}
     )

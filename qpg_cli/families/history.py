@@ -3,9 +3,9 @@
 import numpy as np
 
 from qpg_cli.config.schema import Config
-from qpg_cli.families.registry import family
 from qpg_cli.datasets.dataset import Dataset
 from qpg_cli.errors import InputError
+from qpg_cli.families.registry import family
 
 # With fewer, the long-run levels that volatilities return to are mostly noise.
 FEWEST_ROWS = 100

@@ -1,14 +1,12 @@
 """Tables that set the data beside the circuit, a normal and a Student t."""
 
 import math
-from functools import partial
-from qpg_cli.reporting.content import loss_text
 from collections.abc import Callable, Iterator, Sequence
 
 from qpg_cli.evaluation.comparison import MODEL_NAMES, ModelComparison, Score
 from qpg_cli.evaluation.row_sets import RowSet
 from qpg_cli.evaluation.statistics import JOINT_NAMES, LEVEL_NAMES
-from qpg_cli.reporting.content import Cell, Table, cell_text
+from qpg_cli.reporting.content import Cell, Table, cell_text, loss_text
 from qpg_cli.risk.portfolio import weights_text
 
 Format = Callable[[float], str]
@@ -138,7 +136,11 @@ def _cell(value: float, form: Format) -> str | None:
 
 
 def _loss_format(comparison: ModelComparison) -> Format:
-    return partial(loss_text, is_fraction=comparison.scoring.are_losses_fractions)
+    return _percent if comparison.scoring.are_losses_fractions else cell_text
+
+
+def _percent(value: float) -> str:
+    return loss_text(value, is_fraction=True)
 
 
 def _frequency(value: float) -> str:

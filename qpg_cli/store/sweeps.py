@@ -25,7 +25,9 @@ PLOT_FILE = "plots/sweep.png"
 
 
 @contextmanager
-def sweep_directory(runs_dir: Path, name: str, identity: str, command: str = "sweep") -> Iterator[Path]:
+def sweep_directory(
+    runs_dir: Path, name: str, identity: str, command: str = "sweep"
+) -> Iterator[Path]:
     """The directory of the work with this identity, new if need be, for this process alone."""
     folder = runs_dir / checked_name(name)
     folder.mkdir(parents=True, exist_ok=True)

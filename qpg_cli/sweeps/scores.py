@@ -9,7 +9,6 @@ from qpg_cli.config.schema import Config
 from qpg_cli.datasets.dataset import Dataset
 from qpg_cli.evaluation.marginal_comparison import training_distances
 from qpg_cli.evaluation.row_sets import own_sets
-from qpg_cli.evaluation.statistics import ScoringSetup
 from qpg_cli.families.fitting import Fitted
 from qpg_cli.model import Model
 from qpg_cli.optics import Floats
@@ -61,7 +60,10 @@ def _forecast_scores(
 
 def _breaches(model: Model, rows: Floats, config: Config) -> dict[str, Any]:
     """The portfolio's value at risk on the first row, and on how many it lost more than theirs."""
-    weights, rng = config.evaluate.portfolio(model.assets), np.random.default_rng(config.sample.seed)
+    weights, rng = (
+        config.evaluate.portfolio(model.assets),
+        np.random.default_rng(config.sample.seed),
+    )
     risk = daily_risk(model, rows, weights, rng, config.sample.shots)
     losses = portfolio_losses(rows, model.is_of_returns, weights)
     scores = {"held_out_rows": int(np.isfinite(losses).sum())}

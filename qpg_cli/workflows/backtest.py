@@ -76,7 +76,11 @@ def backtest(
         result = _gathered(dataset, stretches, folders)
     if reused := len(folders) - len(missing):
         notes.append(f"{reused:,} of {len(folders):,} refits were already finished.")
-    places = {"run": directory, "daily": directory / DAILY_FILE, "report": directory / "report.html"}
+    places = {
+        "run": directory,
+        "daily": directory / DAILY_FILE,
+        "report": directory / "report.html",
+    }
     summary = {name: str(path) for name, path in places.items()} | _summary(config, result)
     summary |= {"refits": len(folders), "reused": reused}
     return Outcome(summary, _tables(config, dataset, result), [*dataset.reading.all_notes, *notes])

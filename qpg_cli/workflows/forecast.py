@@ -13,7 +13,7 @@ from qpg_cli import progress
 from qpg_cli.config.loading import split_override
 from qpg_cli.config.sample import SampleConfig
 from qpg_cli.datasets.settings import Day
-from qpg_cli.errors import InputError, did_you_mean
+from qpg_cli.errors import InputError
 from qpg_cli.files.atomic import write_json
 from qpg_cli.model import UNITS
 from qpg_cli.reporting.forecast_report import ForecastReport
@@ -79,7 +79,10 @@ def forecast(
     shots = config.sample.shots
     if shots == SampleConfig().shots and "sample.shots" not in keys.values():
         shots = default_shots(len(model.assets), horizon)
-    weights, rng = config.evaluate.portfolio(model.assets), np.random.default_rng(config.sample.seed)
+    weights, rng = (
+        config.evaluate.portfolio(model.assets),
+        np.random.default_rng(config.sample.seed),
+    )
     model.unit_map(units)  # refuses units that the data does not have
     simulation = Simulation(model, weights, horizon, shots)
     stress = None

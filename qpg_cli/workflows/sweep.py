@@ -1,12 +1,12 @@
 """`qpg sweep`."""
 
-from collections.abc import Callable, Generator, Sequence
-from contextlib import closing, nullcontext, suppress
+from collections.abc import Sequence
+from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from qpg_cli import parallel, progress
+from qpg_cli import progress
 from qpg_cli.config.loading import split_override, to_yaml
 from qpg_cli.errors import InputError, QpgError
 from qpg_cli.files.atomic import write_bytes, write_text
@@ -24,13 +24,12 @@ from qpg_cli.store.sweeps import (
     sweep_directory,
 )
 from qpg_cli.store.trained import DATA_FILE, write_dataset, write_trained
-from qpg_cli.sweeps.cluster import connected
 from qpg_cli.sweeps.grid import shown_grid
 from qpg_cli.sweeps.plan import Cell, Plan, Work, plan_sweep
+from qpg_cli.sweeps.workers import Executor, one_blas_thread, workers
 from qpg_cli.workflows.outcome import Outcome
 from qpg_cli.workflows.references import ConfigLike, as_config, inputs_of
 from qpg_cli.workflows.sweep_cell import TrainedCell, train_cell
-from qpg_cli.sweeps.workers import Executor, one_blas_thread, workers
 from qpg_cli.workflows.train import ansatz_note
 
 Result = TrainedCell | QpgError

@@ -1,9 +1,7 @@
 """One cell of a sweep, in memory. This is all that a worker runs."""
 
-import threading
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 

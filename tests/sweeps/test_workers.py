@@ -11,9 +11,9 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from qpg_cli.parallel import WorkerLost, as_finished
+from qpg_cli.sweeps.workers import one_blas_thread
 from qpg_cli.workflows.list_runs import list_runs
 from qpg_cli.workflows.sweep import sweep
-from qpg_cli.sweeps.workers import one_blas_thread
 from tests.support.processes import (
     MAIN,
     PATIENCE_SECONDS,

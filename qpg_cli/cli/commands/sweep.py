@@ -1,7 +1,3 @@
-from typing import Annotated
-
-import typer
-
 from qpg_cli.cli.options import AsJson, ConfigArgument, Jobs, Overrides, RunsDir, Scheduler
 from qpg_cli.cli.output import perform
 from qpg_cli.store.runs import DEFAULT_RUNS_DIR
