@@ -85,7 +85,6 @@ def forecast(
     )
     model.unit_map(units)  # refuses units that the data does not have
     simulation = Simulation(model, weights, horizon, shots)
-    stress = None
     blocks = simulation.paths(rng, None)
     if "paths" in files:
         steps = (in_units(model, block, 1, units) for block in blocks)

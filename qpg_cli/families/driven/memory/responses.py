@@ -1,11 +1,9 @@
 """What one shock does to later volatility: paths with it, against the same paths without."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from qpg_cli.families.driven.memory.filter import Filter
-from qpg_cli.families.driven.memory.long_run import steadying_paths
+from qpg_cli.families.driven.memory.long_run import Draw, daily_innovations
 from qpg_cli.families.driven.memory.paths import Paths
 from qpg_cli.optics import Floats
 from qpg_cli.optics.memory import Responses
@@ -13,13 +11,9 @@ from qpg_cli.optics.memory import Responses
 _SHOCK, _DAYS = 4.0, 250
 
 
-def shock_responses(
-    filter: Filter, draw: Callable[[int, np.random.Generator], Floats]
-) -> Responses:
-    modes = len(filter.mean)
-    count, rng = steadying_paths(modes), np.random.default_rng(0)
-    innovations = draw(_DAYS * count, rng).reshape(_DAYS, count, modes).transpose(0, 2, 1)
-    innovations = np.ascontiguousarray(innovations, np.float32)
+def shock_responses(filter: Filter, draw: Draw) -> Responses:
+    innovations = np.array(list(daily_innovations(draw, len(filter.mean), _DAYS)))
+    _, modes, count = innovations.shape
     # Each path's own jump is that of one asset, in turn.
     shocks = 1 + np.arange(count) % max(modes - 1, 1)
     usual = _sizes(filter, innovations[0], innovations)
