@@ -146,7 +146,7 @@ class Sources:
         yield from on_each_mode("phases", "phase", self.phases)
         yield from on_each_mode("kerr", "kerr", self.kappa, idle=0)
 
-    @cached_property
+    @property  # not cached, because a circuit must pickle
     def response(self) -> ResponseOfSqueezing:
         return exact_response(self.layout, self.kappa, self.efficiency)
 

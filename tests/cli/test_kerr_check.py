@@ -5,6 +5,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from qpg_cli.optics.ladder import Ladder
+from qpg_cli.paper.kerr_check.accuracy import gaussian_occupation
 from tests.support.markets import price_table
 
 LBFGS = ["train.method=lbfgs", "circuit.bounds.squeezing=[0, 1.5]"]
@@ -78,8 +80,8 @@ def test_bad_settings_are_refused(qpg, setting, words):
     assert not Path("runs").exists()
 
 
-def test_a_gaussian_run_has_nothing_to_approximate(qpg, prices):
-    run = qpg("train", prices, "--json").json["run"]
+def test_a_gaussian_run_has_nothing_to_approximate(qpg):
+    run = qpg("train", "smoke", "--json").json["run"]
     result = qpg("kerr-check", run, "--json").json
     assert result["non_gaussianity"]["is_gaussian"]
     assert [rule["branches"] for rule in result["rules"].values()] == [1, 1]
@@ -98,16 +100,34 @@ def test_a_weak_kerr_run_passes_at_its_own_photon_numbers(qpg, prices, ansatz):
         assert strongest["max_photons"] == int(np.log(1e-3) / np.log(mean / (1 + mean)))
 
 
-def test_levin_fails_on_a_bright_tails_circuit_and_fourier_holds(qpg):
-    price_table(tail=3).to_csv("heavy.csv")
-    run = qpg("train", "heavy.csv", "--json", settings=["circuit.ansatz=tails"]).json["run"]
+def test_levin_fails_on_a_bright_circuit_and_fourier_holds(qpg):
+    qpg("train", "smoke", settings=["circuit.kappa=0.01", "circuit.bounds.squeezing=[1.5, 2]"])
     Path("strict.yaml").write_text("tolerance: {levin: 1e-4}\nkappa: 0.1")
-    result = qpg("kerr-check", "strict.yaml", "--run", run, "--json")
-    found = json.loads(result.stdout)
-    assert result.status == 1
-    assert "Unused with a trained run: kappa" in result.stderr
-    assert [rule["passed"] for rule in found["rules"].values()] == [False, True]
-    assert found["non_gaussianity"]["excess_kurtosis_largest"] > 1
+    result = qpg("kerr-check", "strict.yaml", "--run", "smoke", "--json")
+    assert result.status == 1 and "Unused with a trained run: kappa" in result.stderr
+    assert [rule["passed"] for rule in json.loads(result.stdout)["rules"].values()] == [False, True]
+
+
+def test_displaced_sources_are_checked_gate_by_gate(qpg):
+    price_table(tail=3).to_csv("heavy.csv")
+    for kappa, gates in ((0, 0), (0.01, 3)):
+        qpg("train", "heavy.csv", settings=["circuit.ansatz=tails", f"circuit.kappa={kappa}"])
+        found = qpg("kerr-check", "heavy", "--json", settings=["rules=fourier"]).json
+        assert len(found["rules"]["fourier"]["cases"]) == gates
+        assert found["non_gaussianity"]["excess_kurtosis_largest"] > 1
+
+
+def test_the_photon_numbers_of_a_displaced_squeezed_mode_are_piquassos():
+    import piquasso as pq
+
+    gates = [pq.Vacuum(), pq.Squeezing(0.5), pq.Phaseshifter(0.4), pq.Displacement(0.9, 1.1)]
+    program = pq.Program([gate.on_modes(0) for gate in gates])
+    state = pq.GaussianSimulator(d=1, config=pq.Config(cutoff=8)).execute(program).state
+    pairing = np.array([[-np.sinh(1.0) / 2 * np.exp(0.8j)]])
+    ladder = Ladder.about(np.array([0.9 * np.exp(1.1j)]), pairing, np.array([[np.sinh(0.5) ** 2]]))
+    np.testing.assert_allclose(
+        gaussian_occupation(ladder, 0)[:8], state.fock_probabilities, 0, 1e-9
+    )
 
 
 @pytest.mark.parametrize("gradient", ["analytic", "finite-difference"])

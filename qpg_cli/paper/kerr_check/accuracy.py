@@ -6,7 +6,8 @@ import numpy as np
 
 from qpg_cli.optics import Complexes, Floats
 from qpg_cli.optics.circuit import Circuit
-from qpg_cli.optics.fock import amplitudes
+from qpg_cli.optics.fock import NEGLECTED_PROBABILITY, amplitudes
+from qpg_cli.optics.ladder import Ladder
 from qpg_cli.optics.mesh import splitter_count
 from qpg_cli.optics.moments import sources_in, split_at_mesh, through
 from qpg_cli.optics.sources import ResponseOfSqueezing
@@ -15,6 +16,7 @@ from qpg_cli.paper.branches.rules import Rule
 from qpg_cli.paper.kerr_check.simulated import simulated_kerr_phases
 
 OCCUPIED_SHARE = 0.999
+_MOST_LEVELS = 2048
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +65,22 @@ def occupation(is_pair: bool, squeezing: float, levels: int) -> Floats:
     held = probabilities[:: 1 if is_pair else 2]
     held[:] = np.abs(amplitudes(is_pair, squeezing, 0.0, 0.0, len(held))) ** 2
     return probabilities
+
+
+def gaussian_occupation(state: Ladder, mode: int) -> Floats:
+    """The same for the Gaussian state with one mode's moments, up to where it is negligible.
+
+    Along each axis of its noise, with variance v and mean d, E[zⁿ] has the factor
+    √(2/m)·exp(−(1 − z)·d²/2m), where m = (1 − z)·v + 1 + z.
+    """
+    pairing, number = (moments[mode, mode] for moments in state.central())
+    variances = 1 + 2 * (number.real + np.array([[1], [-1]]) * abs(pairing))
+    mean = 2 * state.mean[mode] * np.exp(-0.5j * np.angle(pairing))
+    z = np.exp(2j * np.pi * np.arange(_MOST_LEVELS) / _MOST_LEVELS)
+    m = (1 - z) * variances + 1 + z
+    factors = np.sqrt(2 / m) * np.exp((z - 1) * np.array([[mean.real], [mean.imag]]) ** 2 / (2 * m))
+    probabilities = np.fft.fft(factors.prod(axis=0), norm="forward").real.clip(0)
+    return probabilities[: probabilities.cumsum().searchsorted(1 - NEGLECTED_PROBABILITY) + 1]
 
 
 def highest_occupied(probabilities: Floats) -> int:

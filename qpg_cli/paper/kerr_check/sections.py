@@ -63,7 +63,7 @@ def accuracy_section(rules: dict[str, Any]) -> Section:
     tested = {name: rule for name, rule in rules.items() if rule["cases"]}
     if not tested:
         nothing = "No Kerr gate acts in this circuit, so each rule is one exact branch."
-        return Section("Accuracy", [nothing], [verdict_table(rules)])
+        return Section("Accuracy", [nothing])
     caption = "The error of each rule's sum against the exact Kerr phase, by photon number."
     drawn = inexact(tested)
     return Section(
@@ -81,7 +81,7 @@ def non_gaussianity_section(found: dict[str, Any]) -> Section:
     overall: list[tuple[str, Cell]] = [
         ("Gaussian", "yes" if found["is_gaussian"] else "no"),
         ("Relative entropy from Kerr gates (nats)", found["relative_entropy"]),
-        ("Cross-Kerr ancillas", found["ancillas"]),
+        *([("Cross-Kerr ancillas", found["ancillas"])] if found["ancillas"] else []),
         ("Largest excess kurtosis of an output", found["excess_kurtosis_largest"]),
     ]
     by_source: list[tuple[Cell, ...]] = [
@@ -93,7 +93,8 @@ def non_gaussianity_section(found: dict[str, Any]) -> Section:
         Table("Sources", ("Source", "Modes", "κ", "Mean photons", "Relative entropy"), by_source),
         Table("Outputs", ("Asset", "Excess kurtosis"), list(found["excess_kurtosis"].items())),
     ]
-    return Section("The circuit", tables=tables[:1] if found["is_gaussian"] else tables)
+    shown = tables[:1] if found["is_gaussian"] else [table for table in tables if table.rows]
+    return Section("The circuit", tables=shown)
 
 
 def failure_notes(rules: dict[str, Any]) -> list[str]:
