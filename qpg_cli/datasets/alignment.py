@@ -95,7 +95,7 @@ def _is_closed(present: np.ndarray, dates: np.ndarray | None) -> np.ndarray:
 def _without_false_prices(dataset: Dataset) -> Dataset:
     prices, flaws = dataset.values, list(dataset.reading.flaws)
     is_false = stale_cells(prices)
-    for column in np.flatnonzero(is_false.any(axis=0)):
+    for column in np.flatnonzero(is_false.any(axis=0)).tolist():
         rows = np.flatnonzero(is_false[:, column])
         flaws.append(Flaw("stale", dataset.assets[column], dataset.label(rows[0]), len(rows)))
     for column in () if is_false.any() else _restless(prices):

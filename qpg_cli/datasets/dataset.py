@@ -101,7 +101,7 @@ class Dataset:
             dropped={}, flaws=tuple(f for f in self.reading.flaws if f.date in labels)
         )
 
-    def label(self, row: int) -> str:
+    def label(self, row: int | np.integer) -> str:
         return f"row {row + 1}" if self.dates is None else str(self.dates[row])
 
     def noting(self, **changes: Any) -> "Dataset":

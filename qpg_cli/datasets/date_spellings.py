@@ -3,38 +3,20 @@
 import re
 import unicodedata
 from datetime import date
+from functools import cache
+from itertools import product
+from typing import Any
 
 ORDERS = ("day-first", "month-first", "year-first")
 ANY_ORDER = "any"
 
-# English, German, French, Spanish, Italian, Portuguese and Dutch, in full or cut short.
-_MONTHS = (
-    "january januar janvier enero gennaio janeiro januari",
-    "february februar fevrier febrero febbraio fevereiro februari",
-    "march marz mrz mars marzo marco maart mrt",
-    "april avril abril aprile",
-    "may mai mayo maggio maio mei",
-    "june juni juin junio giugno junho",
-    "july juli juillet julio luglio julho",
-    "august aout agosto augustus",
-    "september septembre septiembre settembre setembro",
-    "october oktober octobre octubre ottobre outubro",
-    "november novembre noviembre novembro",
-    "december dezember decembre diciembre dicembre dezembro",
-)
-_MONTH_NUMBERS = {
-    name[:length]: number
-    for number, names in enumerate(_MONTHS, 1)
-    for name in names.split()
-    for length in range(3, len(name) + 1)
-    if name[:length] != "jui"
-}
+_LANGUAGES = "en de de_AT fr es it pt nl sv da nb pl tr id ro ru uk"
 _FILLER = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\W+|(?<=\d)(st|nd|rd|th)\b|\b(of|de)\b")
 _THREE_NUMBERS = re.compile(r"(\d{1,4}) ?([-/.]) ?(\d{1,2}) ?\2 ?(\d{1,4})\.?")
 _CJK = re.compile(r"(\d{4}) ?年 ?(\d{1,2}) ?月 ?(?:(\d{1,2}) ?日)?")
 _YEAR_MONTH = re.compile(r"(\d{4})[-/m](\d\d?)|(\d\d?)[-/](\d{4})")
 _QUARTER = re.compile(r"(\d{4})[- ]?q([1-4])|q([1-4])[- ]?(\d{4})")
-_WORDED = re.compile(r"(?:(\d{1,4})\W*)?([a-z]{3,10})\W*(?:(\d{1,2})\W+)?(\d{1,4})")
+_WORDED = re.compile(r"(?:(\d{1,4})\W*)?([^\W\d]{3,12})\W*(?:(\d{1,2})\W+)?(\d{1,4})")
 
 Parts = tuple[int, int, int]
 
@@ -62,11 +44,7 @@ def has_date_shape(text: str) -> bool:
 
 
 def _candidates(text: str) -> dict[str, Parts]:
-    text = unicodedata.normalize("NFKD", text).strip().lower()
-    if match := _THREE_NUMBERS.fullmatch(text):
-        return _by_order(match[1], match[3], match[4])
-    text = "".join(letter for letter in text if not unicodedata.combining(letter))
-    text = _FILLER.sub("", text).strip()
+    text = _FILLER.sub("", _unaccented(text).strip()).strip()
     if match := _THREE_NUMBERS.fullmatch(text):
         return _by_order(match[1], match[3], match[4])
     parts = _period(text) or _worded(text)
@@ -100,14 +78,33 @@ def _period(text: str) -> Parts | None:
 
 def _worded(text: str) -> Parts | None:
     match = _WORDED.fullmatch(text)
-    if not match or match[2] not in _MONTH_NUMBERS or (match[1] and match[3]):
+    month = match and (_months("en").get(match[2]) or _months(_LANGUAGES).get(match[2]))
+    if not match or not month or (match[1] and match[3]):
         return None
     year, day = match[4], match[1] or match[3] or "1"
     if len(day) == 4:
         year, day = day, year
     if len(year) not in (2, 4):
         return None
-    return _year(year), _MONTH_NUMBERS[match[2]], int(day)
+    return _year(year), month, int(day)
+
+
+@cache
+def _months(languages: str) -> dict[str, int]:
+    """Month names, in full or cut short; 0 for one that could mean two months."""
+    from babel.dates import get_month_names  # late: most dates have no words
+
+    months = {"mrz": 3}  # Excel's own, in German
+    forms: Any = product(("wide", "abbreviated"), ("format", "stand-alone"), languages.split())
+    for number, name in (month for form in forms for month in get_month_names(*form).items()):
+        for short in (_unaccented(name).rstrip(".")[:length] for length in range(3, 13)):
+            months[short] = number if months.get(short, number) == number else 0
+    return months
+
+
+def _unaccented(text: str) -> str:
+    letters = unicodedata.normalize("NFKD", text.lower())
+    return "".join(letter for letter in letters if not unicodedata.combining(letter))
 
 
 def _year(digits: str) -> int:

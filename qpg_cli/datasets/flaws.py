@@ -110,7 +110,7 @@ def slips(prices: Floats) -> Iterator[tuple[int, float]]:
     rows = np.flatnonzero(~np.isnan(prices))
     logs, done = np.log(prices[rows]), -1
     moves = np.diff(logs)
-    for out, back in pairwise(np.flatnonzero(np.abs(moves) > _LEAP)):
+    for out, back in pairwise(np.flatnonzero(np.abs(moves) > _LEAP).tolist()):
         if out > done and back - out <= _LONGEST_SLIP and moves[out] * moves[back] < 0:
             leap, noise = np.abs(moves[[out, back]]).min(), _NOISE * _usual(moves, out, back)
             if leap > noise and abs(logs[back + 1] - logs[out]) < max(noise, leap / 5):
@@ -124,7 +124,7 @@ def steps(returns: Floats) -> Iterator[tuple[int, str, float]]:
     """The row, kind and split ratio of each large one among an asset's log returns."""
     rows = np.flatnonzero(~np.isnan(returns))
     moves = returns[rows]
-    for at in np.flatnonzero((moves < _LOOKALIKE - np.log(1.5)) | (moves > _STEP)):
+    for at in np.flatnonzero((moves < _LOOKALIKE - np.log(1.5)) | (moves > _STEP)).tolist():
         size, usual = abs(moves[at]), _usual(moves, at)
         if size < _NOISE * usual:
             continue

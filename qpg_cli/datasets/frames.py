@@ -4,15 +4,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from qpg_cli.datasets.alignment import aligned
 from qpg_cli.datasets.dataset import Dataset
 from qpg_cli.datasets.settings import DataConfig
 from qpg_cli.datasets.tables.folders import panel_of
 from qpg_cli.datasets.tables.matrices import read_matrix
-from qpg_cli.datasets.tables.parquet import typed_grid
-from qpg_cli.datasets.tables.series import open_table
+from qpg_cli.datasets.tables.parquet import frame_grid
+from qpg_cli.datasets.tables.roles import open_table
 from qpg_cli.errors import InputError
 
 _SOURCE = "The table"
@@ -24,24 +23,18 @@ def dataset_from_frame(data: Any, settings: DataConfig) -> Dataset:
     >>> dataset_from_frame([[0.01, 0.02], [0.0, -0.01]], DataConfig(kind="returns")).assets
     ('X1', 'X2')
     """
-    frame = _as_frame(data)
-    is_numeric = all(map(pd.api.types.is_numeric_dtype, frame.dtypes))
-    levels = [
-        list(map(str, frame.columns.get_level_values(at))) for at in range(frame.columns.nlevels)
-    ]
-    if is_numeric and len(levels) == 1 and settings.kind != "prices" and not settings.column:
+    frame, is_number = _as_frame(data), pd.api.types.is_numeric_dtype
+    is_plain = frame.columns.nlevels == 1 and all(map(is_number, frame.dtypes))
+    if is_plain and settings.kind != "prices" and not (settings.column or settings.assets):
         # Whoever passes a frame of returns expects every column back, whatever it is called.
-        settings = settings.model_copy(update={"assets": settings.assets or tuple(levels[0])})
-    labels = [frame.index.get_level_values(at) for at in range(frame.index.nlevels)]
-    if len(labels) == 1 and pd.api.types.is_numeric_dtype(labels[0]):
-        labels = [pd.RangeIndex(1, len(frame) + 1, name="Row")]
-    head = [[str(label.name or "") for label in labels] + names for names in levels]
-    grid = typed_grid(_SOURCE, head, list(map(_cells, [*labels, *(c for _, c in frame.items())])))
+        settings = settings.model_copy(update={"assets": tuple(map(str, frame.columns))})
+    if is_number(frame.index):
+        frame = frame.set_axis(pd.RangeIndex(1, len(frame) + 1, name="Row"))
+    grid = frame_grid(frame, _SOURCE)
     if settings.kind == "correlation":
         return read_matrix(grid, settings)
-    return aligned(
-        panel_of([open_table(grid, "X1", settings)], settings, _SOURCE), settings, _SOURCE
-    )
+    panel = panel_of([open_table(grid, "X1", settings)], settings, _SOURCE)
+    return aligned(panel, settings, _SOURCE)
 
 
 def _as_frame(data: Any) -> pd.DataFrame:
@@ -57,11 +50,3 @@ def _as_frame(data: Any) -> pd.DataFrame:
             "with a row for each date and a column for each asset."
         ) from None
     return frame.rename(columns=lambda column: f"X{column + 1}")
-
-
-def _cells(column: pd.Series | pd.Index) -> pa.Array:
-    if isinstance(column.dtype, pd.PeriodDtype):
-        column = pd.PeriodIndex(column).to_timestamp()
-    if column.dtype.kind in "iuf":
-        return pa.array(column, from_pandas=True)
-    return pa.array(column.astype(str).to_numpy(object), pa.string(), np.asarray(column.isna()))

@@ -114,7 +114,7 @@ def _expectation_maximisation(rows: Floats) -> tuple[Floats, Floats]:
         if np.abs(change).max() < smallest_step:
             break
         bend = step(first) - first - change
-        leap = max(1.0, float(np.linalg.norm(change) / max(np.linalg.norm(bend), 1e-300)))
+        leap = max(1.0, float(np.linalg.norm(change) / (np.linalg.norm(bend) + 1e-300)))
         leap = min(leap, count)  # EM is no slower than this, even for an asset with one row
         state = step(_semidefinite(state + 2 * leap * change + leap**2 * bend))
     else:

@@ -148,22 +148,3 @@ def _check_size_of_returns(dataset: Dataset) -> None:
     raise InputError(
         f"{fault} in size, which is a return of {sizes[column]:.0%}. {_PERCENT}; if not, to false."
     )
-
-
-def check_no_price_range(values: Floats, names: list[str], source: str) -> None:
-    """Open, high, low and close under unknown names: two columns always enclose two others."""
-    values = values[~np.isnan(values).any(axis=1)] if 4 <= len(names) <= 10 else values[:0]
-    if len(values) < 10:
-        return
-    is_above = np.asarray((values[:, :, None] >= values[:, None, :]).all(axis=0))
-    for high, low in np.argwhere(is_above & ~is_above.T):
-        inside = np.flatnonzero(is_above[high] & is_above[:, low])
-        is_tight = (values[:, high] < 1.5 * values[:, low]).all()
-        # Separate assets drift apart; an open and a close keep changing places.
-        signs = np.sign(values[:, inside, None] - values[:, None, inside])
-        swaps = (signs[1:] * signs[:-1] < 0).mean(axis=0)
-        if len(inside) >= 4 and is_tight and swaps.max() > 0.3:
-            raise InputError(
-                f"{source}: {names[high]!r} and {names[low]!r} look like one asset's high and "
-                "low. Set data.column to its closing price, or data.assets if they are assets."
-            )

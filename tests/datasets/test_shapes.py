@@ -71,15 +71,6 @@ def test_tickers_that_are_also_fields_stay_assets():
     assert_holds(read("table.csv"), table)
 
 
-def test_one_asset_under_unknown_field_names_is_not_four_assets():
-    close = PRICES["ON"]
-    opening = close.shift().bfill()
-    high, low = np.maximum(opening, close) + 0.1, np.minimum(opening, close) - 0.1
-    pd.DataFrame({"始値": opening, "高値": high, "安値": low, "終値": close}).to_csv("ON.csv")
-    assert "data.column" in refusal("ON.csv")
-    assert_holds(read("ON.csv", column="終値"), PRICES[["ON"]])
-
-
 def test_several_sheets_need_a_choice():
     with pd.ExcelWriter("book.xlsx") as book:
         (2 * PRICES).to_excel(book, sheet_name="Old")

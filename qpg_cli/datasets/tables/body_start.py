@@ -1,6 +1,7 @@
-"""Where the data begins, below any titles and headers."""
+"""Where each table begins, and where its data does, below any titles and headers."""
 
 from collections import Counter
+from collections.abc import Iterable, Iterator
 from statistics import median_high
 
 from qpg_cli.datasets.tables.cells import NUMERIC, Holds, holds
@@ -11,10 +12,44 @@ _EDGE_COLUMNS = 10
 _LABELS = DATE_WORDS | {"row", *TICKER_WORDS}
 
 Kinds = list[Holds]
+NumberedRow = tuple[int, list[str]]
 
 
 class NoTableError(InputError):
     """Nothing here is a row of data."""
+
+
+def numbered_by_table(rows: Iterable[NumberedRow]) -> Iterator[tuple[int, NumberedRow]]:
+    """Another header, below a gap or a title, starts a table. So does a title above old dates."""
+    table, header, last, seen = 0, None, None, set[str]()
+    words: list[NumberedRow] = []
+    for number, row in rows:
+        label = row[0].strip()
+        if not label[:1].isdigit() and set(map(holds, row)) <= {Holds.TEXT, Holds.NOTHING}:
+            words.append((number, row))
+            continue
+        headers = [cells for _, cells in words if Holds.TEXT in map(holds, cells[1:])]
+        if headers and last:
+            is_titled, above = words[0][1] is not headers[0], last[1][0].strip()
+            is_old = label in seen and _texts(row) == _texts(last[1])
+            starts_again = is_titled and (
+                is_old or (label.isdecimal() and len(label) != len(above))
+            )
+            if starts_again or (headers[-1] != header and (is_titled or words[0][0] > last[0] + 1)):
+                table, seen = table + 1, set()
+        yield from ((table, entry) for entry in [*words, (number, row)])
+        header, last, words = headers[-1] if headers else header, (number, row), []
+        seen.add(label)
+    yield from ((table, entry) for entry in words)
+
+
+def _texts(row: list[str]) -> list[str]:
+    return [cell for cell in row if holds(cell) is Holds.TEXT]
+
+
+def is_dated(row: list[str]) -> bool:
+    label = next(filter(None, row), "")
+    return holds(label) is Holds.DATE or (label.isdecimal() and len(label) in (6, 8))
 
 
 def first_data_row(rows: list[list[str]], source: str) -> int:

@@ -4,7 +4,8 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, datetime
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pyarrow as pa
@@ -17,12 +18,9 @@ from qpg_cli.errors import InputError
 
 _TIME = re.compile(r"(\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))?\s?([ap]m)?", re.IGNORECASE)
 _OFFSET = re.compile(r"([+-])(\d\d):?(\d\d)?")
-# Hours ahead of UTC. CST, IST and AST each name several zones, so they count as no offset.
-_ZONES = {
-    **{"": 0, "Z": 0, "UTC": 0, "GMT": 0, "BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3},
-    **{"EST": -5, "EDT": -4, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7},
-    **{"HKT": 8, "SGT": 8, "JST": 9, "KST": 9, "AEST": 10, "AEDT": 11},
-}
+# Their abbreviations are known. CST, IST and AST each name several zones, so they are not.
+_MARKETS = "UTC America/New_York America/Denver America/Los_Angeles Europe/London Europe/Berlin "
+_MARKETS += "Europe/Athens Europe/Moscow Asia/Hong_Kong Asia/Tokyo Asia/Seoul Australia/Sydney"
 _EPOCH = date(1970, 1, 1).toordinal()
 _NO_DATE = np.iinfo(np.int64).min
 
@@ -72,7 +70,7 @@ def numbered_stamps(numbers: np.ndarray, is_named: bool, is_years: bool) -> Stam
     if 10_000 < usual < 70_000 and (is_named or is_whole):
         return _after("1899-12-30", np.round(numbers * 86_400) * 1e6)
     for per_second in (1, 1e3, 1e6, 1e9):
-        if is_named and 1e8 < usual / per_second < 4e9:
+        if (1e8 if is_named else 6e8) < usual / per_second < (4e9 if is_named else 2.2e9):
             utc = _after("1970-01-01", numbers * (1e6 / per_second)).local
             return Stamps(utc, np.zeros(len(utc), "timedelta64[m]"))
     return None
@@ -156,4 +154,11 @@ def _time(text: str) -> int:
 def _offset(zone: str) -> int | None:
     if match := _OFFSET.search(zone):
         return int(f"{match[1]}1") * (60 * int(match[2]) + int(match[3] or 0))
-    return 60 * _ZONES[zone] if zone in _ZONES else None
+    if zone in ("", "Z"):
+        return 0
+    seasons = (
+        datetime(2020, month, 1, tzinfo=ZoneInfo(key))
+        for key in _MARKETS.split()
+        for month in (1, 7)
+    )
+    return next((_offset(f"{time:%z}") for time in seasons if time.tzname() == zone), None)

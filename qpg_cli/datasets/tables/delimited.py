@@ -128,7 +128,8 @@ def _read_rectangle(
     if any("\n" in str(column[-1]) for column in table.columns if column.type == pa.string()):
         return None
     numbers = np.arange(first, first + table.num_rows)
-    return Grid(source, head, table.columns, numbers, np.zeros_like(numbers)).without_empty_rows()
+    grid = Grid(source, head, table.columns, numbers, np.zeros_like(numbers)).without_empty_rows()
+    return grid if (np.diff(grid.rows) == 1).all() else None  # a gap may part two tables
 
 
 def _column_type(

@@ -11,7 +11,6 @@ from qpg_cli.datasets.tables.limits import MAX_BYTES, check_bytes
 from qpg_cli.errors import InputError
 
 SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".gz", ".xlsx", ".xlsm", ".xls", ".parquet", ".pq")
-_PIECE = 2**22
 _UNPACKED_ON_TRUST = 2**27
 
 
@@ -53,16 +52,13 @@ def _unpacked(path: Path) -> bytes:
     """Large contents are measured before they are kept, since gzip's own count can be wrong."""
     try:
         with gzip.open(path) as file:
-            pieces, size = [], 0
-            while piece := file.read(_PIECE):
-                size += len(piece)
-                check_bytes(size, path.name)
-                if size <= _UNPACKED_ON_TRUST:
-                    pieces.append(piece)
-            if size > _UNPACKED_ON_TRUST:
+            content = file.read(_UNPACKED_ON_TRUST)
+            if len(content) == _UNPACKED_ON_TRUST:
+                check_bytes(file.seek(MAX_BYTES + 1), path.name)
                 file.seek(_UNPACKED_ON_TRUST)
-                pieces.append(file.read(MAX_BYTES))
-            return b"".join(pieces)
+            content += file.read()
+            check_bytes(len(content), path.name)
+            return content
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(
             f"{path.name} is a damaged or cut-off gzip file ({error}). Get it again."

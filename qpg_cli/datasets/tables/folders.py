@@ -10,7 +10,8 @@ from qpg_cli.datasets.settings import DataConfig
 from qpg_cli.datasets.tables.files import SUFFIXES, read_grid, stem
 from qpg_cli.datasets.tables.layout import matching
 from qpg_cli.datasets.tables.limits import check_bytes
-from qpg_cli.datasets.tables.series import Table, open_table, read_series
+from qpg_cli.datasets.tables.roles import Table, open_table
+from qpg_cli.datasets.tables.series import read_series
 from qpg_cli.errors import InputError, did_you_mean
 
 _NOT_DATA = ("readme", "license", "licence", "notes")

@@ -3,22 +3,28 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import chain, islice
+from itertools import chain, groupby, islice
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from qpg_cli.datasets.tables.body_start import first_data_row
+from qpg_cli.datasets.panel import listing
+from qpg_cli.datasets.tables.body_start import (
+    NoTableError,
+    NumberedRow,
+    first_data_row,
+    is_dated,
+    numbered_by_table,
+)
 from qpg_cli.datasets.tables.limits import check_cells
 from qpg_cli.datasets.tables.vocabulary import DATE_WORDS, word
+from qpg_cli.errors import InputError
 
 SAMPLE_ROWS = 80
 _BATCH_ROWS = 1000
 # Unevenly spread, so that they cannot fall in step with a long table's cycle of tickers.
 _SPOTS = np.arange(21) * 0.6180339887 % 1
-
-NumberedRow = tuple[int, list[str]]
 
 
 @dataclass(frozen=True)
@@ -69,6 +75,15 @@ class Grid:
         label = f"{name!r:.60}" if name else column + 1
         return f"{self.source}, row {self.rows[row]}, column {label}"
 
+    def check_fit(self, rows: np.ndarray | bool = True) -> None:
+        for row in np.flatnonzero(self.misfit * rows)[:1]:
+            fault = "fewer cells than the header, so it may be cut off. Complete or remove the row"
+            if self.misfit[row] > 0:
+                fault = (
+                    "more cells than the header. Put quotes around numbers that hold the separator"
+                )
+            raise InputError(f"{self.source}, row {self.rows[row]} has {fault}.")
+
     def without(self, unwanted: np.ndarray, reason: str) -> "Grid":
         if not unwanted.any():
             return self
@@ -99,8 +114,29 @@ def filled_rows(rows: Iterable[list[str]]) -> Iterator[NumberedRow]:
 
 
 def grid_from_rows(rows: Iterable[list[str]], source: str, is_delimited: bool) -> Grid:
+    """Of several tables, the first that is no mere summary; one with dates if there is any."""
+    grids, error = [], NoTableError(f"{source} is empty. Save the table again.")
+    for _, table in groupby(numbered_by_table(filled_rows(rows)), key=lambda entry: entry[0]):
+        try:
+            grids.append(_grid((row for _, row in table), source, is_delimited))
+        except NoTableError as caught:
+            error = caught
+    if not grids:
+        raise error
+    pool = [grid for grid in grids if len(grid.rows) > 2 and is_dated(grid.line(0))] or grids
+    most = max(len(grid.rows) for grid in pool)
+    first = next(grid for grid in pool if 3 * len(grid.rows) >= most)
+    others = [
+        f"{next(filter(None, grid.head[0])).strip()} (from row {grid.rows[0]})"
+        for grid in grids
+        if grid is not first and grid.head and len(grid.rows) > 1
+    ]
+    note = f"Read the table from row {first.rows[0]}, and left out {listing(others)}."
+    return replace(first, notes=(note,)) if others else first
+
+
+def _grid(numbered: Iterator[NumberedRow], source: str, is_delimited: bool) -> Grid:
     """In delimited text, a row of the wrong length has slipped; in a sheet, it has not."""
-    numbered = filled_rows(rows)
     sample = list(islice(numbered, SAMPLE_ROWS))
     start = first_data_row([row for _, row in sample], source)
     head, body = [row for _, row in sample[:start]], [row for _, row in sample[start:]]

@@ -1,14 +1,16 @@
 """Which columns hold which assets, and which field of each is read."""
 
 import unicodedata
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from qpg_cli.datasets.panel import listing
 from qpg_cli.datasets.settings import DataConfig
-from qpg_cli.datasets.tables.grid import Grid
 from qpg_cli.datasets.tables.headers import Header
+from qpg_cli.datasets.tables.security import MOST_FIELDS, close_of, is_one_security
+from qpg_cli.datasets.tables.timeline import Timeline
 from qpg_cli.datasets.tables.vocabulary import (
     Field,
     could_be_ticker,
@@ -30,20 +32,35 @@ class Offer:
     field: str = ""
 
 
-def offers(header: Header, columns: list[int], settings: DataConfig, source: str) -> list[Offer]:
-    names = header.names
+def offers(
+    header: Header, columns: list[int], timeline: Timeline, settings: DataConfig
+) -> list[Offer]:
+    names, source = header.names, timeline.grid.source
     if header.tickers:
         return [Offer(column, header.tickers[column], names[column]) for column in columns]
     wide = [Offer(column, names[column]) for column in columns]
     present = [names[column] for column in columns]
     if settings.assets and not settings.column and set(settings.assets) <= set(present):
         return wide
+    alone = [Offer(column, "", names[column]) for column in columns]
     if _is_one_assets_fields(present, settings):
-        return [Offer(column, "", names[column]) for column in columns]
+        return alone
     if _has_joined_names(present, settings.kind):
-        return [Offer(at, *(ticker_and_field(names[at]) or (names[at], ""))) for at in columns]
+        split = [Offer(at, *(ticker_and_field(names[at]) or (names[at], ""))) for at in columns]
+        # Beside a security's high and low, a column without a field is one of its indicators.
+        has_range = any(field_of(offer.field) is Field.RANGE for offer in split)
+        return [o for o in split if o.field or not has_range or o.asset in (settings.assets or ())]
     if settings.kind == "values":
         return wide
+    is_chosen = settings.assets and matching(present, settings.assets)
+    if settings.kind == "prices" and 1 < len(columns) <= MOST_FIELDS and not is_chosen:
+        if is_one := is_one_security(timeline.history(columns), present):
+            return alone
+        if is_one is None:
+            raise InputError(
+                f"{source}: some of {listing(present)} look like a security's high and low. Set "
+                "data.column to its closing price, or data.assets to the columns of assets."
+            )
     assets = [offer for offer in wide if not _is_sure_field(offer.asset, Field.OTHER)]
     fields = [offer.asset for offer in assets if _is_sure_field(offer.asset, *_PRICES, Field.RANGE)]
     are_tickers = len(assets) > 2 * len(fields) and set(fields) <= {"open", "low"}
@@ -78,21 +95,17 @@ def _is_one_assets_fields(names: Sequence[str], settings: DataConfig) -> bool:
     if settings.kind == "values":
         return has_price and (ranges >= 2 or len(names) == 1)
     if None not in fields:
-        return ranges >= 3 or not all(map(could_be_ticker, names))
-    has_close = Field.CLOSE in fields or Field.ADJUSTED in fields
-    is_all_range = ranges >= 3 and len(names) < 20
-    return is_all_range or (has_price and (ranges >= 2 or (has_close and Field.OTHER in fields)))
+        return ranges >= 3 or Field.RETURN in fields or not all(map(could_be_ticker, names))
+    has_close = any(_is_sure_field(name, *_PRICES[:-1]) for name in names)
+    has_more = has_close and (Field.OTHER in fields or Field.RETURN in fields)
+    return (ranges >= 3 and len(names) < 20) or (has_price and ranges >= 2) or has_more
 
 
-def by_asset(offered: Sequence[Offer]) -> dict[str, list[Offer]]:
-    grouped = defaultdict(list)
-    for offer in offered:
-        grouped[offer.asset].append(offer)
-    return grouped
-
-
-def chosen(offered: list[Offer], grid: Grid, settings: DataConfig) -> Offer:
-    """The one column to read, of those that an asset has."""
+def chosen(
+    offered: list[Offer], timeline: Timeline, rows: np.ndarray, settings: DataConfig
+) -> Offer:
+    """The one column to read, of those that an asset has in its `rows`."""
+    grid = timeline.grid
     asset, fields = offered[0].asset, [offer.field for offer in offered]
     if "" in fields and not (settings.column and any(fields)):
         best = [offer for offer in offered if not offer.field]
@@ -106,10 +119,11 @@ def chosen(offered: list[Offer], grid: Grid, settings: DataConfig) -> Offer:
         usable = [offer for offer in usable if grid.is_filled(offer.column).any()] or usable
         first = min((field_of(offer.field) or 0 for offer in usable), default=None)
         best = [offer for offer in usable if field_of(offer.field) == first]
+        if not best and settings.kind == "prices" and len(offered) <= MOST_FIELDS:
+            close = close_of(timeline.history([offer.column for offer in offered], rows), fields)
+            best = [] if close is None or field_of(fields[close]) is not None else [offered[close]]
     if not best:
-        lacking = (
-            repr(settings.column) if settings.column else f"that plainly holds {settings.kind}"
-        )
+        lacking = repr(settings.column) if settings.column else f"that is plainly {settings.kind}"
         raise InputError(
             f"{grid.source} has no field {lacking}{f' for {asset!r}' if asset else ''}. Set "
             f"data.column to one of {listing(fields, 12)}, or change data.kind."

@@ -22,6 +22,7 @@ _DRESSINGS = (
     (rf"{_GAP}(?:{CURRENCY}|%)(\)?)$", r"\1"),
     (r"^\((.*)\)$|^−(.*)$", r"-\1\2"),
 )
+_LETTER_CODE = r"^\.?[A-Z]$|^\.[a-z]$"  # how SAS and Stata say why a value is missing
 _SCIENTIFIC = r"^[-+]?\d(\.\d+)?[eE][-+]?\d+$"
 
 
@@ -48,6 +49,7 @@ class _Cells:
         text = pc.if_else(pc.is_in(pc.utf8_lower(text), pa.array(MISSING)), None, text)
         is_percent = pc.match_substring(text, "%").fill_null(False)
         if pc.any(pc.match_substring_regex(text, r"[^-\d.,e+]")).as_py():
+            text = pc.if_else(pc.match_substring_regex(text, _LETTER_CODE), None, text)
             for pattern, replacement in _DRESSINGS:
                 text = pc.replace_substring_regex(text, pattern, replacement, max_replacements=1)
         fits = (
@@ -60,8 +62,8 @@ class _Cells:
         """Where a cell can only have a decimal point, and where only a decimal comma."""
         return self.fits_point & ~self.fits_comma, self.fits_comma & ~self.fits_point
 
-    def floats(self, has_comma: np.ndarray) -> Floats:
-        text = self.bare
+    def floats(self, has_comma: np.ndarray, fits: np.ndarray) -> Floats:
+        text = self.bare if fits.all() else pc.if_else(pa.array(fits.ravel()), self.bare, None)
         if has_comma.any():
             is_comma = np.repeat(has_comma, self.is_percent.shape[1])
             is_comma &= ~mask(pc.match_substring_regex(text, _SCIENTIFIC).fill_null(False))
@@ -72,51 +74,53 @@ class _Cells:
         return np.asarray(values).reshape(self.is_percent.shape)
 
 
-def read_numbers(
-    grid: Grid, columns: Sequence[int], names: Sequence[str], settings: DataConfig
-) -> Floats:
-    """Shape (rows, columns), and NaN where a value is missing. `names` covers the whole grid."""
+@dataclass(frozen=True)
+class Checks:
+    """`names` covers the whole grid. Only a fault in the chosen `rows` is refused."""
+
+    names: Sequence[str]
+    settings: DataConfig
+    rows: np.ndarray | bool = True
+
+
+def read_numbers(grid: Grid, columns: Sequence[int], checks: Checks | None = None) -> Floats:
+    """Shape (rows, columns), and NaN where a value is missing or, unless checked, is no number."""
+    checks = checks or Checks([], DataConfig(), False)
     values = np.empty((len(columns), len(grid.rows)))
     written = [index for index, column in enumerate(columns) if grid.is_text(column)]
     for index, column in enumerate(columns):
         if not grid.is_text(column):
             values[index] = grid.columns[column].to_numpy(zero_copy_only=False)
-            if settings.percent:
+            if checks.settings.percent:
                 values[index] /= 100
     if written:
-        values[written] = _parsed(grid, [columns[index] for index in written], names, settings)
+        values[written] = _parsed(grid, [columns[index] for index in written], checks)
     return values.T
 
 
-def _parsed(grid: Grid, columns: list[int], names: Sequence[str], settings: DataConfig) -> Floats:
-    cells = _Cells.of([grid.columns[column] for column in columns])
-
-    def refuse_any(is_wrong: np.ndarray, fault: str) -> None:
-        if is_wrong.any():
-            row, index = divmod(int(is_wrong.T.argmax()), len(columns))
-            column = columns[index]
-            place = grid.place(row, column, names[column])
-            raise InputError(f"{place}: {grid.cell(row, column)!r:.60} {fault}.")
-
-    refuse_any(
-        ~cells.fits_point & ~cells.fits_comma,
-        "is not a number. Correct it, empty the cell, or leave the column out with data.assets",
-    )
-    if settings.kind == "prices":
-        refuse_any(cells.is_percent, "is a percentage, not a price. Set data.kind to returns")
+def _parsed(grid: Grid, columns: list[int], checks: Checks) -> Floats:
+    cells, settings = _Cells.of([grid.columns[column] for column in columns]), checks.settings
     has_comma, is_ambiguous = _decimal_commas(grid, cells, settings.decimal)
-    refuse_any(
-        is_ambiguous,
+    fits = np.where(has_comma[:, None], cells.fits_comma, cells.fits_point)
+    faults = {
+        "is not a number. Correct it, empty the cell, or leave the column out with data.assets": (
+            ~cells.fits_point & ~cells.fits_comma
+        ),
+        "is a percentage, not a price. Set data.kind to returns": (
+            cells.is_percent & (settings.kind == "prices")
+        ),
         "could have a decimal mark or a thousands mark, and nothing in the table tells which. "
-        "Set data.decimal to point or comma",
+        "Set data.decimal to point or comma": is_ambiguous,
+        "has another decimal mark than data.decimal or the rest of its column. Correct it": ~fits,
+    }
+    for fault, is_wrong in faults.items():
+        if (is_wrong := is_wrong & checks.rows).any():
+            row, index = divmod(int(is_wrong.T.argmax()), len(columns))
+            place = grid.place(row, columns[index], checks.names[columns[index]])
+            raise InputError(f"{place}: {grid.cell(row, columns[index])!r:.60} {fault}.")
+    return cells.floats(has_comma, fits) / np.where(
+        cells.is_percent | bool(settings.percent), 100, 1
     )
-    refuse_any(
-        ~np.where(has_comma[:, None], cells.fits_comma, cells.fits_point),
-        f"does not fit data.decimal, which is {settings.decimal}. Correct one of them"
-        if settings.decimal
-        else "has another decimal mark than the rest of its column. Correct it",
-    )
-    return cells.floats(has_comma) / np.where(cells.is_percent | bool(settings.percent), 100, 1)
 
 
 def _decimal_commas(

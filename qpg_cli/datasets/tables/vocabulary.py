@@ -48,8 +48,6 @@ TICKER_WORDS = (
     *("ric", "code", "isin", "permno", "secid", "name", "company", "series", "variable", "id"),
 )
 INDEX_WORDS = frozenset(("", "index", "row", "no", "nr", "sno", "id", "obs", "n"))
-CALENDAR_WORDS = frozenset(("year", "quarter", "month", "week", "day", "weekday", "dayofweek"))
-REMARK_WORDS = frozenset(("note", "notes", "comment", "comments", "remark", "remarks"))
 
 _ASIDE = re.compile(r"\(.*\)|\[.*\]|^\d\. |[ _](usd|eur|gbp)$")
 _SEPARATOR = re.compile(r"[ _.:|/,-]+")
@@ -87,7 +85,7 @@ def ticker_and_field(name: str) -> tuple[str, str] | None:
     if name.startswith("('"):
         name = name.strip("()").replace("'", "")
     splits = []
-    for separator in _SEPARATOR.finditer(name[:200]):
+    for separator in _SEPARATOR.finditer(name[:200] if field_of(name) is None else ""):
         left, right = name[: separator.start()], name[separator.end() :]
         splits += [(left, right), (right, left)] if left and right else []
     splits = [split for split in splits if field_of(split[1]) not in (None, Field.VALUE)]

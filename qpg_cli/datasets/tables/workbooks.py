@@ -55,7 +55,9 @@ def _table(sheets: list[Any], source: str) -> Grid:
             grid = grid_from_rows(_rows(sheet), f"{source}, sheet {sheet.title!r}", False)
         except NoTableError:
             continue
-        tables.append((sheet.title, replace(grid, notes=(f"Read the sheet {sheet.title!r}.",))))
+        tables.append(
+            (sheet.title, replace(grid, notes=(f"Read the sheet {sheet.title!r}.", *grid.notes)))
+        )
     if not tables:
         raise InputError(f"{source} has no sheet with rows of numbers. Save the table again.")
     tables = [table for table in tables if len(table[1].rows) >= _FEWEST_ROWS] or tables

@@ -1,0 +1,143 @@
+"""Columns of numbers that tell the time: as the dates, beside them, or in place of them."""
+
+from itertools import pairwise
+
+import numpy as np
+import pyarrow as pa
+
+from qpg_cli.datasets.settings import DataConfig
+from qpg_cli.datasets.spacing import weekdays
+from qpg_cli.datasets.tables.dates import Stamps, numbered_stamps, written_stamps
+from qpg_cli.datasets.tables.grid import Grid
+from qpg_cli.datasets.tables.numbers import read_numbers
+from qpg_cli.datasets.tables.vocabulary import DATE_WORDS, INDEX_WORDS, word
+from qpg_cli.errors import InputError
+from qpg_cli.optics import Floats
+
+_EDGE = 8  # columns at either side of a table, where clocks are
+_FEWEST_ROWS = 6
+Columns = dict[int, Floats]
+Found = tuple[list[int], Stamps] | None  # the columns that make up the dates, and the dates
+
+
+def edge_numbers(grid: Grid, names: list[str], settings: DataConfig, is_dated: bool) -> Columns:
+    """The columns that could be clocks. Beside written dates, those hold whole numbers."""
+    columns = []
+    for at, name in enumerate(names):
+        is_near = min(at, len(names) - 1 - at) < _EDGE or word(name) in DATE_WORDS
+        is_label = at == 0 and word(name) in DATE_WORDS | INDEX_WORDS
+        is_free = is_near and (is_label or name not in (settings.assets or ()))
+        if is_free and (not is_dated or grid.cell(0, at).removesuffix(".0").isdecimal()):
+            columns.append(at)
+    return dict(zip(columns, read_numbers(grid, columns).T, strict=True))
+
+
+def numbered_dates(grid: Grid, numbers: Columns, names: list[str], order: str | None) -> Found:
+    whole = [at for at, column in numbers.items() if _is_whole(column)]
+    words = {at: word(names[at]) for at in numbers}
+    named = [at for part in ("year", "month", "day") for at in whole if words[at] == part]
+    triples = zip(whole, whole[1:], whole[2:], strict=False)
+    for parts in (named, *triples, *pairwise(whole)):
+        is_named = parts is named and [words[at] for at in named[:2]] == ["year", "month"]
+        if parts and (is_named or _turns_like_a_calendar([numbers[at] for at in parts])):
+            rows = np.nan_to_num([numbers[at] for at in parts]).astype(int).T.tolist()
+            is_quarter = len(parts) == 2 and not is_named and np.nanmax(numbers[parts[1]]) == 4
+            form = "{}-Q{}" if is_quarter else "-".join(["{:02}"] * len(parts))
+            text = pa.array([form.format(*row) for row in rows])
+            stamps = written_stamps(text, grid, parts[0], names[parts[0]], order)
+            return list(parts), stamps
+    for at in sorted(numbers, key=lambda at: words[at] not in DATE_WORDS):
+        known, is_named = numbers[at][np.isfinite(numbers[at])], words[at] in DATE_WORDS
+        if is_named and 2 * len(known) <= len(grid.rows) and words[at] not in ("time", "day"):
+            raise InputError(
+                f"{grid.place(0, at, names[at])}: {grid.cell(0, at)!r:.60} is not a date that "
+                "qpg knows. Write the dates as YYYY-MM-DD."
+            )
+        is_meant = is_named and len(known) and (at == 0 or at in whole)
+        is_meant = is_meant or (at == 0 and _runs_like_dates(known, words[at]))
+        # Under any name, and in any order, a column of nothing but days such as 20240131.
+        is_plain = len(known) >= _FEWEST_ROWS and 1.8e7 < known.min() < known.max() < 2.2e7
+        if is_meant or is_plain:
+            days = numbered_stamps(numbers[at], is_named, words[at] in ("year", "date", "period"))
+            if days and (is_meant or (~np.isnat(days.local)).sum() == len(known)):
+                return [at], days
+    return None
+
+
+def _is_whole(column: Floats) -> bool:
+    known = column[np.isfinite(column)]
+    return 2 * len(known) > len(column) and not (known % 1).any() and np.abs(known).max() < 2**63
+
+
+def _turns_like_a_calendar(parts: list[Floats]) -> bool:
+    """Whether columns are a year, a month and perhaps a day: in range, in order, and slow."""
+    table = np.array(parts)[:, np.isfinite(parts).all(axis=0)]
+    if len(parts) < 2 or table.shape[1] < _FEWEST_ROWS or table.min() < 0:
+        return False
+    for order in ((0, 1, 2), (2, 1, 0), (2, 0, 1)) if len(parts) == 3 else ((0, 1, 1),):
+        year, month, day = table[list(order)]
+        is_year = ((year > 1800) & (year < 2200)).all() or (len(parts) == 3 and year.max() < 100)
+        steps = np.diff(372 * year + 31 * month + day)
+        if is_year and min(month.min(), day.min()) > 0 and month.max() <= 12 and day.max() <= 31:
+            is_slow = steps.any() and np.median(np.abs(steps)) < 100
+            if is_slow and abs(np.sign(steps[steps != 0]).mean()) >= 0.9:
+                return True
+    return False
+
+
+def _runs_like_dates(numbers: Floats, name: str) -> bool:
+    """Under a name that says nothing of dates, only an unbroken order will do."""
+    steps = np.diff(numbers)
+    if len(steps) < (10 if name and numbers.max(initial=0) < 1e5 else 2) or name == "row":
+        return False
+    is_count = (steps == 1).all() and numbers[0] < 1e5
+    return not is_count and bool(abs(np.sign(steps).mean()) >= (1 if name else 0.9))
+
+
+def with_time_of_day(stamps: Stamps, numbers: Columns, used: list[int]) -> tuple[list[int], Stamps]:
+    """Columns of hours and minutes, where they follow the dates and count up within each."""
+    for unit, most in (("h", 24), ("m", 59)):
+        count, is_same = numbers.get(max(used) + 1), np.diff(stamps.local) == np.timedelta64(0)
+        if count is None or not _is_whole(count) or np.nanmax(np.abs(count)) > most:
+            break
+        steps = np.diff(count)[is_same]
+        if 2 * is_same.sum() <= len(is_same) or (steps > 0).any() == (steps < 0).any():
+            break
+        local = stamps.local + count.astype(f"timedelta64[{unit}]")
+        used, stamps = [*used, max(used) + 1], Stamps(local, stamps.offsets)
+    return used, stamps
+
+
+def is_clock(numbers: Floats, name: str, is_first: bool, stamps: Stamps | None) -> bool:
+    """Whether a column counts the rows, repeats a part of their dates, or ticks evenly."""
+    if not np.isfinite(numbers).all():
+        return False
+    steps, is_whole = np.diff(numbers), _is_whole(numbers)
+    is_index = is_whole and word(name) in INDEX_WORDS and (not name or steps.all())
+    if is_first and (is_index or (not stamps and word(name) in DATE_WORDS and (steps > 0).all())):
+        return True
+    is_count = is_whole and numbers[0] <= 1 and bool((steps == 1).all())
+    if len(numbers) < _FEWEST_ROWS or is_count:
+        return is_count and (is_first or len(numbers) >= _FEWEST_ROWS)
+    if stamps is not None:
+        return is_whole and _repeats_the_dates(numbers, stamps.local)
+    steps = steps * np.sign(np.median(steps) or steps.sum())
+    if (np.abs(steps - np.median(steps)) < np.median(steps) / 3).all():
+        return True
+    # Hours, or days of the year: they count up by one, and start again from the bottom.
+    falls, top = np.flatnonzero(np.diff(numbers) < 0), numbers.max()
+    is_cycle = (numbers[falls] >= 0.85 * top).all() and (numbers[falls + 1] <= 1 + top / 10).all()
+    is_counter = is_whole and steps.any() and np.mean(steps[steps != 0] == 1) > 0.6
+    return bool(is_counter and is_cycle and numbers.min() >= 0 and (top > 3 or not len(falls)))
+
+
+def _repeats_the_dates(numbers: Floats, dates: np.ndarray) -> bool:
+    years, months, days, hours, minutes = (dates.astype(f"datetime64[{unit}]") for unit in "YMDhm")
+    year, month = years.astype(int) + 1970, (months - years).astype(int)
+    spans = (days - months, days - years, hours - days, minutes - hours)
+    parts = [year, year % 100, month, month // 3, *(span.astype(int) for span in spans)]
+    parts += [(weekdays(dates) + shift) % 7 for shift in (0, 1)]
+    if any((numbers == part).all() or (numbers == part + 1).all() for part in parts):
+        return True
+    again = numbered_stamps(numbers, True, False)
+    return again is not None and bool((np.abs(again.local - dates) <= np.timedelta64(1, "D")).all())
