@@ -13,7 +13,7 @@ from qpg_cli import __version__
 _COMMANDS = {
     "The main job": ("run", "fetch", "train", "sample", "evaluate"),
     "Tomorrow's risk": ("forecast", "backtest"),
-    "For the laboratory": ("explain", "export", "verify"),
+    "For the laboratory": ("explain", "export", "verify", "calibrate"),
     "The paper": ("reproduce", "kerr-check"),
     "Many runs": ("sweep", "list", "compare"),
 }

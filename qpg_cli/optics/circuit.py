@@ -123,6 +123,10 @@ class Circuit(ABC):
     def with_transmission(self, transmission: Floats) -> Self:
         return replace(self, transmission=transmission)  # type: ignore[type-var]
 
+    def as_set(self) -> "Circuit":
+        """The settings to dial. They differ where calibration has found errors to make up for."""
+        return self
+
     def on_device(self, device: Device, most_squeezing: float = np.inf) -> "Circuit":
         """The same settings on this device, with any stronger squeezer cut to `most_squeezing`."""
         raise InputError(

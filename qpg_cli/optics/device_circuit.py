@@ -137,6 +137,9 @@ class DeviceCircuit(SqueezedCircuit):
             raise NoExactForm("Jitter, or loss before Kerr gates, leaves no exact fourth moments.")
         return fourth_cumulants(self.sources, self._linear_map) / self.covariance().diagonal() ** 2
 
+    def as_set(self) -> "DeviceCircuit":
+        return self
+
     def on_device(self, device: Device, most_squeezing: float = np.inf) -> "DeviceCircuit":
         """A deeper chip leaves its further splitters at zero, where they still lose light."""
         splitters = splitter_count(self.modes, device.depth)

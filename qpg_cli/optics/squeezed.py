@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -17,6 +17,9 @@ from qpg_cli.optics.mixture import Levels, SourceMixture
 from qpg_cli.optics.non_gaussianity import fourth_cumulants
 from qpg_cli.optics.sampler import Sampler
 from qpg_cli.optics.sources import Layout, ResponseOfSqueezing, Sources
+
+if TYPE_CHECKING:
+    from qpg_cli.optics.device_circuit import DeviceCircuit
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +83,7 @@ class SqueezedCircuit(Circuit):
         cumulants = fourth_cumulants(self.sources, self.source_mixture().linear_map)
         return cumulants / self.covariance().diagonal() ** 2
 
-    def on_device(self, device: Device, most_squeezing: float = np.inf) -> Circuit:
+    def on_device(self, device: Device, most_squeezing: float = np.inf) -> "DeviceCircuit":
         from qpg_cli.optics.device_circuit import DeviceCircuit  # late: it extends this class
 
         perfect = DeviceCircuit(**self.stored(), device=Device(), order=np.arange(self.modes))

@@ -71,11 +71,13 @@ def store_samples(
 def _place(run: Path, settings: dict[str, Any]) -> Path:
     """The first settings keep `samples.csv`. Others go under `samples/`, so none is replaced.
 
-    Conditional samples always go there: `samples.csv` is taken for the model's own distribution.
+    So do conditional and imitated ones: `samples.csv` is taken for the model's own distribution.
     """
     first = run / "samples.csv"
     if "given" in settings:
         return run / "samples" / f"given-{digest(settings)}.csv"
+    if "chip_errors" in settings:
+        return run / "samples" / f"chip-{digest(settings)}.csv"
     with suppress(OSError, ValueError):
         if not first.exists() or json.loads(first.with_suffix(".json").read_bytes()) == settings:
             return first

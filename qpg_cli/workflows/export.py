@@ -1,6 +1,7 @@
 """`qpg export`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from qpg_cli import progress
@@ -28,7 +29,8 @@ def export(
     """Write the circuit in the format that the suffix of `out` names."""
     run = open_run(run, runs_dir, overrides)
     path = checked_output(out, tuple(_FORMATS), run)
-    model, suffix, notes = run.model, path.suffix.lower(), []
+    model = replace(run.model, circuit=run.model.circuit.as_set())
+    suffix, notes = path.suffix.lower(), []
     with progress.task("Exporting"):
         if suffix == ".xbb":
             write_text(path, blackbird_text(model))

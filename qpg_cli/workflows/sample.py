@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from qpg_cli import progress
+from qpg_cli.calibration.rehearsal import rehearsal
 from qpg_cli.model import Model
 from qpg_cli.optics import Floats
 from qpg_cli.reporting.content import Cell, Table, cell_text
@@ -28,10 +29,13 @@ def sample(
     units: str = "data",
     out: str | Path | None = None,
     given: Sequence[str] = (),
+    chip_errors: float | None = None,
+    chip_seed: int | None = None,
 ) -> Outcome:
     """Stream homodyne samples to `out`, or into the run. Shots and seed default to the run's.
 
     Every sample meets all the conditions in `given`, such as "AAPL<-0.05", which are in `units`.
+    `chip_errors`, in rad, imitates the imperfect chip that `chip_seed` picks.
     """
     options = {"shots": shots, "seed": seed}
     chosen = [f"sample.{key}={value}" for key, value in options.items() if value is not None]
@@ -39,6 +43,9 @@ def sample(
     config = run.settings.sample
     model, rng = run.model, np.random.default_rng(config.seed)
     settings: dict[str, Any] = {"shots": config.shots, "seed": config.seed, "units": units}
+    if chip_errors is not None or chip_seed is not None:
+        settings |= {"chip_errors": chip_errors, "chip_seed": chip_seed or 0}
+        model, rng = rehearsal(model, chip_errors, chip_seed or 0, config.seed)
     path = None if out is None else checked_output(out, SUFFIXES, run)
     sampler = None
     if given:
@@ -55,6 +62,8 @@ def sample(
     summary = {"samples": str(path), **settings}
     rows: list[tuple[str, Cell]] = [("Shots", config.shots), ("Seed", str(config.seed))]
     rows.append(("Units", _meaning(units, model)))
+    if chip_errors is not None:
+        rows.append(("Imitated chip", f"{chip_seed or 0}, with errors of {chip_errors:g} rad"))
     if sampler:
         summary |= sampler.summary()
         rows += [("Given", " and ".join(settings["given"])), ("Probability", _odds(sampler))]

@@ -28,6 +28,17 @@ def command(
             help="Draw only rows in which this holds, as in 'AAPL<-0.05', in --units. Repeatable.",
         ),
     ] = None,
+    chip_errors: Annotated[
+        float | None,
+        typer.Option(
+            metavar="RAD",
+            help="Imitate a chip whose splitter angles have hidden normal errors of this size, "
+            "to rehearse 'qpg calibrate'.",
+        ),
+    ] = None,
+    chip_seed: Annotated[
+        int | None, typer.Option(min=0, help="Which such chip; keep it across rounds. Default: 0.")
+    ] = None,
     overrides: Overrides = None,
     runs_dir: RunsDir = DEFAULT_RUNS_DIR,
     as_json: AsJson = False,
@@ -36,6 +47,17 @@ def command(
     from qpg_cli.workflows.sample import sample
 
     perform(
-        lambda: sample(run, overrides or (), runs_dir, shots, seed, units, out, given or ()),
+        lambda: sample(
+            run,
+            overrides or (),
+            runs_dir,
+            shots,
+            seed,
+            units,
+            out,
+            given or (),
+            chip_errors,
+            chip_seed,
+        ),
         as_json,
     )

@@ -14,6 +14,7 @@ from qpg_cli.optics import DB_PER_UNIT_SQUEEZING, Floats
 from qpg_cli.optics.circuit import Circuit
 from qpg_cli.optics.device import Device
 from qpg_cli.optics.device_circuit import DeviceCircuit
+from qpg_cli.optics.device_errors import with_errors
 from qpg_cli.optics.device_mesh import DeviceMesh
 from qpg_cli.optics.fock import MAX_KERR_SQUEEZING
 from qpg_cli.optics.squeezed import SqueezedCircuit
@@ -85,15 +86,18 @@ def load(stored: dict[str, Any], modes: int) -> SqueezedCircuit:
         stored_numbers(stored, "angles"),
         stored_numbers(stored, "transmission", 0, 1),
     )
-    if "device" in stored:
-        circuit: SqueezedCircuit = DeviceCircuit(
-            *settings, Device(**stored["device"]), np.array(stored["order"], int)
-        )
-    else:
-        circuit = SqueezedCircuit(*settings)
+    circuit = (
+        _on_stored_device(settings, stored) if "device" in stored else SqueezedCircuit(*settings)
+    )
     if circuit.layout != layout_for(circuit.ansatz, modes):
         raise ValueError(f"its sources are not those of {circuit.ansatz} on {modes} modes")
     return circuit
+
+
+def _on_stored_device(settings: tuple[Any, ...], stored: dict[str, Any]) -> DeviceCircuit:
+    device, order = Device(**stored["device"]), np.array(stored["order"], int)
+    circuit = DeviceCircuit(*settings, device, order)  # type: ignore[call-arg]
+    return with_errors(circuit, stored_numbers(stored, "errors")) if "errors" in stored else circuit
 
 
 def squeezing_budget(

@@ -9,9 +9,6 @@ from qpg_cli.optics.circuit import correlation_of
 from qpg_cli.training.device.response import Response
 from qpg_cli.training.losses import lossless_covariance_gradient
 
-# The Jacobian is formed in pieces that stay in the processor's cache.
-_PIECE_ENTRIES = 2**14
-
 
 @cache
 def couples(modes: int) -> tuple[np.ndarray, np.ndarray]:
@@ -41,16 +38,5 @@ class CorrelationTrial:
 
     def jacobian(self) -> Floats:
         """Shape (settings, couples)."""
-        modes = len(self.correlation)
         tangents = self._response.tangents(np.diag(self._response.covariance.diagonal() ** -0.5))
-        rows, columns = couples(modes)
-        above, below = rows * modes + columns, columns * modes + rows
-        widening = (tangents.left * tangents.right).sum(axis=1)
-        jacobian, count = np.empty((len(widening), len(rows))), max(_PIECE_ENTRIES // modes**2, 1)
-        for start in range(0, len(widening), count):
-            piece = slice(start, start + count)
-            halves = tangents.dense(piece)
-            halves -= widening[piece, :, None] * self.correlation
-            flat = halves.reshape(len(halves), -1)
-            np.add(flat.take(above, axis=1), flat.take(below, axis=1), out=jacobian[piece])
-        return jacobian
+        return tangents.entries(*couples(len(self.correlation)), self.correlation)

@@ -20,6 +20,8 @@ from qpg_cli.optics.sources import Layout, ResponseOfSqueezing, exact_response
 
 # Stands in for r = 0, where the coherence has no phase.
 _FAINTEST_SQUEEZING = 1e-100
+# A Jacobian is formed in pieces that stay in the processor's cache.
+_PIECE_ENTRIES = 2**14
 
 
 class SourceMoments(NamedTuple):
@@ -88,9 +90,22 @@ class Tangents:
     left: Floats
     right: Floats
 
-    def dense(self, rows: slice = slice(None)) -> Floats:
-        """H for each setting, shape (settings, N, N)."""
-        return self.left[rows].swapaxes(1, 2) @ self.right[rows]
+    def entries(
+        self, rows: np.ndarray, columns: np.ndarray, correlation: Floats | None = None
+    ) -> Floats:
+        """Shape (settings, entries): of the covariance, or else of its `correlation` matrix, for
+        which the frame must have made each variance 1."""
+        settings, _, modes = self.left.shape
+        above, below = rows * modes + columns, columns * modes + rows
+        widening = (self.left * self.right).sum(axis=1)
+        jacobian, count = np.empty((settings, len(rows))), max(_PIECE_ENTRIES // modes**2, 1)
+        for piece in (slice(start, start + count) for start in range(0, settings, count)):
+            halves = self.left[piece].swapaxes(1, 2) @ self.right[piece]
+            if correlation is not None:
+                halves -= widening[piece, :, None] * correlation
+            flat = halves.reshape(len(halves), -1)
+            np.add(flat.take(above, axis=1), flat.take(below, axis=1), out=jacobian[piece])
+        return jacobian
 
 
 class Response:
