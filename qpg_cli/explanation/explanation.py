@@ -44,7 +44,7 @@ class Explanation:
     sources: Sequence[Source]
     stretch: dict[Factor, float]
     bill: Sequence[Demand]
-    budget: Budget | None
+    budget: Budget
     sensitivity: Sequence[Sensitivity]
     loss: Sequence[LossDamage]
     flaws_are_partial: bool
@@ -54,7 +54,8 @@ class Explanation:
         """`rows` are the training observations, if there are any."""
         circuit = model.circuit
         disturbed = Disturbed(circuit, target)
-        outcomes = None if rows is None else (rows - model.shift) / model.scale
+        # With memory, each row had a circuit of its own, so this one cannot score them.
+        outcomes = None if rows is None or model.memory else (rows - model.shift) / model.scale
         return cls(
             model,
             target,
@@ -152,10 +153,10 @@ class Explanation:
             "platforms": platforms_left(self.bill),
             "squeezing_budget": [
                 allowance._asdict() | {"hardware": HARDWARE_DB.get(allowance.squeezing_db)}
-                for allowance in (budget.allowances if budget else ())
+                for allowance in budget.allowances
             ],
-            "squeezing_budget_method": budget.method if budget else None,
-            "squeezing_needed_db": budget.exact_db if budget else None,
+            "squeezing_budget_method": budget.method,
+            "squeezing_needed_db": budget.exact_db,
             "sensitivity": [damage._asdict() for damage in self.sensitivity],
             "sensitivity_trials": trial_count(circuit.modes),
             "loss_sensitivity": [damage._asdict() for damage in self.loss],

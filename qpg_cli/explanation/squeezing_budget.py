@@ -7,7 +7,7 @@ import numpy as np
 
 from qpg_cli.families.registry import family
 from qpg_cli.optics import Floats
-from qpg_cli.optics.circuit import Circuit, NoExactForm
+from qpg_cli.optics.circuit import Circuit
 
 HARDWARE_DB = {1.0: "silicon nitride", 4.9: "lithium niobate", 15.0: "bulk optics"}
 # Up to so many modes, the limits that are tried besides the hardware's.
@@ -32,21 +32,16 @@ class Budget(NamedTuple):
     excess_kurtosis: float | None
 
 
-def squeezing_budget(
-    circuit: Circuit, target: Floats, outcomes: Floats | None = None
-) -> Budget | None:
-    """None if the family cannot say without training again."""
+def squeezing_budget(circuit: Circuit, target: Floats, outcomes: Floats | None = None) -> Budget:
+    """It has no allowances if the family cannot say without training again."""
     between = next((limits for most, limits in _BETWEEN_DB.items() if circuit.modes <= most), ())
     limits = sorted([*HARDWARE_DB, *between])
-    try:
-        budget = family(circuit.ansatz).squeezing_budget(circuit, target, limits)
-    except NoExactForm:
-        return None
-    if not budget.mse_full:
-        return None
-    kurtosis, likelihood = {}, {}
-    found = {0.0: float(np.mean((np.eye(circuit.modes) - target) ** 2))} | budget.mse_full
-    limits = sorted(db for db in found if db < math.inf)
+    budget = family(circuit.ansatz).squeezing_budget(circuit, target, limits, outcomes)
+    kurtosis, likelihood = budget.excess_kurtosis or {}, budget.log_likelihood or {}
+    found = dict(budget.mse_full)
+    if found and not kurtosis:  # with no squeezing, the detectors see the vacuum
+        found[0.0] = float(np.mean((np.eye(circuit.modes) - target) ** 2))
+    limits = sorted(found)
     # Whatever one limit allows, a higher one allows too.
     best = np.minimum.accumulate([found[db] for db in limits]).tolist()
     change = {db: value - likelihood[math.inf] for db, value in likelihood.items()}

@@ -68,8 +68,9 @@ class Family(Protocol):
         """The circuit whose `stored()` this is. Raises ValueError, KeyError or TypeError."""
 
     def squeezing_budget(
-        self, circuit: Any, target: Floats, limits_db: Sequence[float]
-    ) -> SqueezingBudget: ...
+        self, circuit: Any, target: Floats, limits_db: Sequence[float], outcomes: Floats | None
+    ) -> SqueezingBudget:
+        """`outcomes` are the training rows before the affine map, if they can be scored."""
 
 
 class MemoryFit(NamedTuple):

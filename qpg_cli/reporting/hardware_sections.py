@@ -14,8 +14,7 @@ from qpg_cli.reporting.hardware_figures import budget_figure, flaws_figure
 
 def hardware_sections(explanation: Explanation, config: Config) -> list[Section]:
     sections = [Section("Bill of parts", [_verdict(explanation)], [_bill_table(explanation)])]
-    if explanation.budget:
-        sections.append(_budget_section(explanation, explanation.budget, config))
+    sections.append(_budget_section(explanation, explanation.budget, config))
     if len(explanation.target) > 1:
         caption = "The largest error in a correlation, with flaws that training did not allow for."
         flaws = picture("flaws", caption, flaws_figure(explanation))
@@ -67,6 +66,8 @@ def _rules_out(demand: Demand) -> str:
 
 
 def _budget_section(explanation: Explanation, budget: Budget, config: Config) -> Section:
+    if not budget.allowances:
+        return Section("Less squeezing", [budget.method])
     paragraphs = []
     bounds = config.circuit.bounds
     if bounds.beamsplitter != Bounds().beamsplitter or (bounds.squeezing or (0,))[0]:
@@ -82,7 +83,7 @@ def _budget_section(explanation: Explanation, budget: Budget, config: Config) ->
         "Log-likelihood, change a row": [None if v is None else round(v, 9) for v in likelihood],
         "Measured in": [HARDWARE_DB.get(db, "") for db in limits],
     }
-    shown = {name: cells for name, cells in columns.items() if set(cells) != {None}}
+    shown = {name: cells for name, cells in columns.items() if any(cells)}
     caption = f"Training with the limit may do better. {budget.method}"
     if budget.exact_db is not None:
         caption += f" An exact fit needs {budget.exact_db:.2f} dB."

@@ -1,9 +1,9 @@
 """A circuit of the user's own layers."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -196,6 +196,17 @@ class CustomCircuit(Circuit):
             (name, replace(self, layers=self.layers[:count], transmission=perfect, linear_map=None))
             for count, name in enumerate(self.layer_names, 1)
         ]
+
+    def fock_states(self, layer: str) -> list[Complexes]:
+        layers = self.layers[: self.layer_names.index(layer) + 1]
+        if is_wide([each.kind for each in layers]):
+            return [source.amplitudes for source in sources_of(layers, self.modes)[1]]
+        return [self._joint_states(len(layers))]
+
+    @cached_property
+    def _joint_states(self) -> Callable[[int], Complexes]:
+        """After so many layers. An explanation asks for each more than once."""
+        return cache(lambda count: FewModes(self.layers[:count], self.transmission).amplitudes)
 
     def stored(self) -> dict[str, Any]:
         return {

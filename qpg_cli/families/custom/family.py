@@ -33,10 +33,13 @@ def load(stored: dict[str, Any], modes: int) -> CustomCircuit:
 
 
 def squeezing_budget(
-    circuit: CustomCircuit, target: Floats, limits_db: Sequence[float]
+    circuit: CustomCircuit,
+    target: Floats,
+    limits_db: Sequence[float],
+    outcomes: Floats | None = None,
 ) -> SqueezingBudget:
     method = (
         "The linear map after the detectors makes the correlations exact at any squeezing. "
         "Squeezing buys shape: set circuit.bounds.squeezing and train again to see how much."
     )
-    return SqueezingBudget(dict.fromkeys(limits_db, 0.0), None, method)
+    return SqueezingBudget({}, None, method)

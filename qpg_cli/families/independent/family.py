@@ -101,7 +101,10 @@ def _on_stored_device(settings: tuple[Any, ...], stored: dict[str, Any]) -> Devi
 
 
 def squeezing_budget(
-    circuit: SqueezedCircuit, target: Floats, limits_db: Sequence[float]
+    circuit: SqueezedCircuit,
+    target: Floats,
+    limits_db: Sequence[float],
+    outcomes: Floats | None = None,
 ) -> SqueezingBudget:
     """The ansatz, the Kerr gates and the loss are kept; every other setting is free."""
     if isinstance(circuit, DeviceCircuit):
