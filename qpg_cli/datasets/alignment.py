@@ -123,7 +123,7 @@ def _with_splits_settled(dataset: Dataset, adjusted: frozenset[str], choice: str
                 kind = "kept_split"
             elif kind == "split":
                 prices[: row + 1, column] *= ratio
-            if kind != "lookalike" or asset not in adjusted:
+            if kind != "split_lookalike" or asset not in adjusted:
                 flaws.append(Flaw(kind, asset, dataset.label(row + 1), float(np.exp(returns[row]))))
     if choice is None and (splits := [str(flaw) for flaw in flaws if flaw.kind == "split"]):
         raise InputError(

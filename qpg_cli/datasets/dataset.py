@@ -171,10 +171,6 @@ class Dataset:
         }
 
 
-def pearson(observations: Floats) -> Floats:
-    return estimate_moments(observations).correlation
-
-
 def check_observations(observations: Floats, assets: tuple[str, ...], when: str = "") -> None:
     """Refuse rows that have no correlation matrix."""
     when = f" {when}" if when else ""

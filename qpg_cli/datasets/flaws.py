@@ -29,7 +29,7 @@ FLAW_TITLES = {
     "slip": "Prices that leap and come straight back are missing",
     "split": "Adjusted as splits",
     "kept_split": "Steps that may be splits are fitted as returns",
-    "lookalike": "Falls that look like a 3-for-2 split are fitted as returns",
+    "split_lookalike": "Falls that look like a 3-for-2 split are fitted as returns",
     "jump": "Very large moves are fitted as returns",
 }
 
@@ -141,7 +141,7 @@ def steps(returns: Floats) -> Iterator[tuple[int, str, float]]:
         if size > _STEP and abs(size - np.log(ratio)) < noise and is_calm:
             yield rows[at], "split", ratio ** np.sign(moves[at])
         elif size > _STEP or size < np.log(1.5) + _LOOKALIKE:
-            yield rows[at], "jump" if size > _STEP else "lookalike", 1
+            yield rows[at], "jump" if size > _STEP else "split_lookalike", 1
 
 
 def _usual(moves: Floats, at: int, *others: int) -> float:

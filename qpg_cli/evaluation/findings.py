@@ -29,7 +29,7 @@ _MOST_NOISE = 0.05
 _MOST_SCALE = 10
 # In training deviations. No model here expects the first; the second counts if it sways the score.
 _ABSURD, _FAR, _SWAYING_NATS = 30, 8, 1
-_MOST_NAMED_ROWS = 5
+_MOST_NAMED_ROWS, _MOST_NAMED_FLAWS = 5, 50
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,9 @@ def findings(assessment: Assessment) -> list[Finding]:
     if score.no_exact_form:
         message = f"No log-likelihood is given for the circuit. {score.no_exact_form}"
         found.append(Finding("no_exact_form", message))
+    flaws = list(_flaws(assessment))
     return [
+        *(finding for finding in flaws if finding.kind != "split_lookalike"),
         *(finding for pair in scored for finding in _outliers(comparison, *pair)),
         *found,
         *_about_the_models(comparison),
@@ -57,7 +59,15 @@ def findings(assessment: Assessment) -> list[Finding]:
         *_skew(comparison, score),
         *_negative_values(comparison, training, assessment.marginals),
         *_serial_dependence(comparison, training),
+        *(finding for finding in flaws if finding.kind == "split_lookalike"),
     ]
+
+
+def _flaws(assessment: Assessment) -> Iterator[Finding]:
+    for rows in assessment.sets:
+        where = f"In {rows.title}. " if rows.key == "on" else ""
+        for kind, note in rows.reading.flaw_notes(_MOST_NAMED_FLAWS).items():
+            yield Finding(kind, where + note)
 
 
 def _about_the_rows(assessment: Assessment) -> Iterator[Finding]:

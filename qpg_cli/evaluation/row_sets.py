@@ -1,11 +1,12 @@
 """The sets of rows that a run is scored on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from qpg_cli.datasets.dataset import Dataset, check_observations, pearson
+from qpg_cli.datasets.dataset import Dataset, Reading, check_observations
+from qpg_cli.datasets.moments import estimate_moments
 from qpg_cli.errors import InputError
 from qpg_cli.optics import Floats
 
@@ -21,6 +22,7 @@ class RowSet:
     rows: Floats | None
     dates: np.ndarray | None
     correlation: Floats | None
+    reading: Reading = field(default_factory=Reading)
 
     def summary(self) -> dict[str, Any]:
         count = {} if self.rows is None else {"rows": len(self.rows)}
@@ -44,7 +46,7 @@ def own_sets(dataset: Dataset, holdout: float, target: Floats) -> list[RowSet]:
     training, held = dataset.split(holdout)
     dates, cut = dataset.observation_dates, 0 if training is None else len(training)
     early, late = (None, None) if dates is None else (dates[:cut], dates[cut:])
-    sets = [RowSet("training", "the training data", training, early, target)]
+    sets = [RowSet("training", "the training data", training, early, target, dataset.reading)]
     if held is not None:
         correlation = _correlation(held, dataset.assets)
         sets.append(RowSet("held_out", "the held-out data", held, late, correlation))
@@ -57,7 +59,8 @@ def other_set(dataset: Dataset) -> RowSet:
         return RowSet("on", source, None, None, dataset.target())
     if not len(rows):
         raise InputError(f"{source} has no observation to score. A return needs two prices.")
-    return RowSet("on", source, rows, dataset.observation_dates, _correlation(rows, dataset.assets))
+    correlation = _correlation(rows, dataset.assets)
+    return RowSet("on", source, rows, dataset.observation_dates, correlation, dataset.reading)
 
 
 def rows_in_common(training: RowSet, other: RowSet) -> int:
@@ -75,4 +78,4 @@ def _correlation(rows: Floats, assets: tuple[str, ...]) -> Floats | None:
         check_observations(rows, assets)
     except InputError:
         return None
-    return pearson(rows)
+    return estimate_moments(rows).correlation

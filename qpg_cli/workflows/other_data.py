@@ -1,6 +1,7 @@
 """The file that `qpg evaluate --on` scores."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -113,12 +114,13 @@ def _by_field(settings: DataConfig, field: str | None) -> Dataset:
     """By the run's `field`, unless another is asked for or the table has no fields."""
     if settings.column or not field:
         return load_dataset(settings)
+    with suppress(InputError):
+        if (dataset := load_dataset(settings)).reading.column in (None, field):
+            return dataset
     try:
         return load_dataset(settings.model_copy(update={"column": field}))
     except InputError as error:
         dataset = load_dataset(settings)
-        if dataset.reading.column is None:
-            return dataset
         raise InputError(
             f"The run was trained on the field {field!r}. {error} To score "
             f"{dataset.reading.column!r} in its place, name it with --set data.column."
@@ -144,8 +146,10 @@ def _check_size(own: Dataset, other: Dataset) -> None:
     ours, theirs = own.observations, other.observations
     if ours is None or theirs is None or len(theirs) < _FEWEST_ROWS_TO_JUDGE:
         return
-    sizes = [np.quantile(np.abs(rows - ours.mean(axis=0)), 0.9, axis=0) for rows in (theirs, ours)]
-    ratio = np.median(sizes[0] / np.maximum(sizes[1], ours.std(axis=0)))
+    is_seen = ~np.isnan(theirs).all(axis=0)
+    distances = [np.abs(rows - np.nanmean(ours, axis=0))[:, is_seen] for rows in (theirs, ours)]
+    sizes = [np.nanquantile(distance, 0.9, axis=0) for distance in distances]
+    ratio = np.median(sizes[0] / np.maximum(sizes[1], np.nanmean(distances[1], axis=0)))
     if ratio > _MOST_SIZE_RATIO:
         raise InputError(
             f"The observations of {other.reading.source} are typically {ratio:.3g} times as large "

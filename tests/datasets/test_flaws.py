@@ -87,7 +87,7 @@ def test_a_crash_with_turmoil_and_a_fall_of_a_third_are_fitted():
     table = PRICES.assign(B=100 * np.exp(returns.cumsum()))
     dataset = read(saved(table))
     assert_holds(dataset, table)
-    assert found(dataset) == [("jump", "B", DAYS[100]), ("lookalike", "B", DAYS[200])]
+    assert found(dataset) == [("jump", "B", DAYS[100]), ("split_lookalike", "B", DAYS[200])]
 
 
 @pytest.mark.parametrize("splits", ["adjust", "keep"])
@@ -109,4 +109,4 @@ def test_no_real_crash_or_price_is_taken_for_a_flaw(shared):
     dataset = read(shared / "data" / "wide.csv.gz")
     kinds = [flaw.kind for flaw in dataset.reading.flaws]
     assert not np.isnan(dataset.values).any()
-    assert kinds.count("jump") == 8 and kinds.count("lookalike") >= 25
+    assert kinds.count("jump") == 8 and kinds.count("split_lookalike") >= 25
