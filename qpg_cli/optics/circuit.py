@@ -1,7 +1,7 @@
 """What every circuit answers. No code outside a circuit's family asks which kind it holds."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -113,6 +113,13 @@ class Circuit(ABC):
     def characteristic(self, frequencies: Floats) -> Complexes:
         """E[exp(i·k·x)] for each row k."""
         raise NoExactForm("This circuit has no characteristic function in closed form.")
+
+    def fock_states(self, layer: str) -> Sequence[Complexes]:
+        """The amplitudes after this layer, of independent groups of modes with an axis a mode.
+
+        Explanations ask only where second moments have no closed form, as after two Kerr gates.
+        """
+        raise NoExactForm(f"The state after this circuit's layer {layer!r} has no closed form.")
 
     def excess_kurtosis(self) -> Floats:
         """Of each output."""
