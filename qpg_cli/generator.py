@@ -18,6 +18,9 @@ from qpg_cli.datasets.frames import dataset_from_frame
 from qpg_cli.errors import InputError
 from qpg_cli.families.fitting import Fitted, fit_model
 from qpg_cli.optics import Floats
+from qpg_cli.risk.conditions.precedents import History
+from qpg_cli.risk.conditions.stress import Stress, stress_test
+from qpg_cli.risk.conditions.summary import StressSummary
 
 _CONFIG_KEYS = {
     **{name: f"data.{name}" for name in ("kind", "correlation")},
@@ -60,10 +63,19 @@ class PhotonicGenerator(DensityMixin, BaseEstimator):
     ) -> pd.DataFrame | Floats:
         """Simple returns, or values. Every row meets the conditions `given`, as "AAPL<-0.05"."""
         check_is_fitted(self)
-        if not isinstance(n_samples, int | np.integer) or n_samples < 1:
-            raise InputError(f"n_samples must be a whole number of at least 1; got {n_samples!r}.")
-        rows = self.model_.sample(int(n_samples), self._rng(), self._units)
+        if given:
+            rows = self._stress(given, n_samples).rows
+        else:
+            rows = self.model_.sample(_checked(n_samples), self._rng(), self._units)
         return pd.DataFrame(rows, columns=self.columns_, copy=False) if as_frame else rows
+
+    def stress_test(self, given: str | Sequence[str], n_samples: int = 10_000) -> StressSummary:
+        """The conditions' probability, the portfolio's loss under them, and each asset's part.
+
+        With a whole number for `random_state`, it describes the rows that `sample` gives.
+        """
+        check_is_fitted(self)
+        return self._stress(given, n_samples).summary
 
     def score_samples(self, X: Any) -> Floats:
         """The log density of each row, in the units that `sample` gives. Prices give one fewer."""
@@ -101,6 +113,12 @@ class PhotonicGenerator(DensityMixin, BaseEstimator):
         generator = cls(**named, settings=settings, random_state=opened.settings.sample.seed)
         generator.dataset_, generator.training_ = opened.dataset, opened.fitted()
         return generator._with(generator.training_, pd.Index(opened.model.assets))
+
+    def _stress(self, given: str | Sequence[str], n_samples: int) -> Stress:
+        weights = self._config().evaluate.portfolio(self.model_.assets)
+        history = History.of(self.dataset_, self.training_.config.data.holdout)
+        shots, rng = _checked(n_samples), self._rng()
+        return stress_test(self.model_, given, shots, rng, self._units, weights, history)
 
     def _config(self) -> Config:
         stated = {key: getattr(self, name) for name, key in _CONFIG_KEYS.items()}
@@ -141,6 +159,12 @@ class PhotonicGenerator(DensityMixin, BaseEstimator):
                 f"Pass {kind}, as it was fitted to."
             )
         return np.diff(np.log(rows), axis=0) if kind == "prices" else np.log1p(rows)
+
+
+def _checked(n_samples: int) -> int:
+    if not isinstance(n_samples, int | np.integer) or n_samples < 1:
+        raise InputError(f"n_samples must be a whole number of at least 1; got {n_samples!r}.")
+    return int(n_samples)
 
 
 def _plain(value: Any) -> Any:

@@ -10,7 +10,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -33,6 +33,12 @@ class Levels(NamedTuple):
 class Source(Protocol):
     def log_density(self, positions: Floats, phases: Floats) -> Floats:
         """Shape (phases, points), for positions of shape (the source's modes, points)."""
+
+
+@runtime_checkable
+class SummedSource(Protocol):
+    def density(self, positions: Floats, phases: Floats) -> Floats:
+        """As `log_density`, but summed in double precision: fast, and only rounding under 1e-24."""
 
 
 @dataclass(frozen=True, eq=False)

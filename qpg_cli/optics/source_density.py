@@ -29,8 +29,7 @@ class KerrSource:
     squeezing: float
     kerr_angle: float
 
-    def log_density(self, positions: Floats, phases: Floats) -> Floats:
-        """Where a point is too far out for every phase, one phase stands for them all."""
+    def density(self, positions: Floats, phases: Floats) -> Floats:
         terms = term_count(self.squeezing, _NEGLECTED)
         weights = amplitudes(self.is_pair, self.squeezing, phases, self.kerr_angle, terms)
         near = positions.clip(-_NEAR_REACH, _NEAR_REACH)
@@ -38,7 +37,11 @@ class KerrSource:
             basis = hermite_functions(terms, near[0]) * hermite_functions(terms, near[1])
         else:
             basis = hermite_functions(2 * terms - 1, near[0])[::2]
-        density = (weights.real @ basis) ** 2 + (weights.imag @ basis) ** 2
+        return (weights.real @ basis) ** 2 + (weights.imag @ basis) ** 2
+
+    def log_density(self, positions: Floats, phases: Floats) -> Floats:
+        """Where a point is too far out for every phase, one phase stands for them all."""
+        density = self.density(positions, phases)
         logs = np.log(density + _NEGLECTED)
         for point in np.flatnonzero(density.max(axis=0) < _TRUSTED_DENSITY):
             logs[:, point] = self._far(positions[:, point], phases[density[:, point].argmax()])

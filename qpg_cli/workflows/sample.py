@@ -10,9 +10,7 @@ from qpg_cli import progress
 from qpg_cli.calibration.rehearsal import rehearsal
 from qpg_cli.model import Model
 from qpg_cli.optics import Floats
-from qpg_cli.reporting.content import Cell, Table, cell_text
-from qpg_cli.risk.conditions.conditional import ConditionalSampler
-from qpg_cli.risk.conditions.event import Event
+from qpg_cli.reporting.content import Cell, Table
 from qpg_cli.store.outputs import checked_output
 from qpg_cli.store.runs import DEFAULT_RUNS_DIR
 from qpg_cli.store.samples import SUFFIXES, store_samples, write_samples
@@ -47,12 +45,20 @@ def sample(
         settings |= {"chip_errors": chip_errors, "chip_seed": chip_seed or 0}
         model, rng = rehearsal(model, chip_errors, chip_seed or 0, config.seed)
     path = None if out is None else checked_output(out, SUFFIXES, run)
-    sampler = None
+    stress = None
     if given:
-        event = Event.parse([given] if isinstance(given, str) else given, model.assets, units)
-        settings["given"] = event.conditions(model.assets)
-        sampler = ConditionalSampler(model, event, config.shots, rng, units)
-    blocks = sampler.blocks() if sampler else model.sample_blocks(config.shots, rng, units)
+        # Late: conditions need SciPy, which takes longer to load than plain samples to draw.
+        from qpg_cli.reporting.stress_tables import stress_tables
+        from qpg_cli.risk.conditions.precedents import History
+        from qpg_cli.risk.conditions.stress import StressStream
+
+        weights = run.settings.evaluate.portfolio(model.assets)
+        history = History.of(run.dataset, run.config.data.holdout)
+        stress = StressStream(model, given, config.shots, rng, units, weights, history)
+        settings["given"] = stress.event.texts()
+        if stress.event.names_portfolio:
+            settings["weights"] = dict(zip(model.assets, weights.tolist(), strict=True))
+    blocks = stress.blocks() if stress else model.sample_blocks(config.shots, rng, units)
     blocks = _counted(blocks, config.shots)
     if path:
         write_samples(path, model.assets, config.shots, blocks)
@@ -64,15 +70,12 @@ def sample(
     rows.append(("Units", _meaning(units, model)))
     if chip_errors is not None:
         rows.append(("Imitated chip", f"{chip_seed or 0}, with errors of {chip_errors:g} rad"))
-    if sampler:
-        summary |= sampler.summary()
-        rows += [("Given", " and ".join(settings["given"])), ("Probability", _odds(sampler))]
-    return Outcome(summary, [Table("Samples", (), rows)]).about(run)
-
-
-def _odds(sampler: ConditionalSampler) -> str:
-    error = f"standard error {sampler.standard_error:.2g}" if sampler.standard_error else "exact"
-    return f"{sampler.probability:.4g} ({error}): 1 row in {cell_text(1 / sampler.probability)}"
+    tables = [Table("Samples", (), rows)]
+    if stress:
+        found = stress.summary()
+        summary |= found.as_json()
+        tables += stress_tables(found)
+    return Outcome(summary, tables).about(run)
 
 
 def _counted(blocks: Iterable[Floats], shots: int) -> Iterator[Floats]:

@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from qpg_cli.cli.options import AsJson, Overrides, RunArgument, RunsDir
+from qpg_cli.cli.options import AsJson, Given, Overrides, RunArgument, RunsDir
 from qpg_cli.cli.output import perform
 from qpg_cli.store.runs import DEFAULT_RUNS_DIR
 
@@ -21,13 +21,7 @@ def command(
     units: Annotated[
         str, typer.Option(help="data (log returns for prices), simple, standard or raw.")
     ] = "data",
-    given: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="COND",
-            help="Draw only rows in which this holds, as in 'AAPL<-0.05', in --units. Repeatable.",
-        ),
-    ] = None,
+    given: Given = None,
     chip_errors: Annotated[
         float | None,
         typer.Option(

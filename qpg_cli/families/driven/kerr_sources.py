@@ -40,11 +40,14 @@ class _DisplacedSource:
     squeezing: float
     displacement: float
 
+    def density(self, positions: Floats, phases: Floats) -> Floats:
+        basis = hermite_functions(len(self.state), positions[0].clip(-_REACH, _REACH))
+        return _density(self.state, phases, basis)
+
     def log_density(self, positions: Floats, phases: Floats) -> Floats:
         """Under 1e-26 it is an upper bound: the tail of the state's widest quadrature."""
-        basis = hermite_functions(len(self.state), positions[0].clip(-_REACH, _REACH))
         beyond = (np.abs(positions[0]) - abs(self.displacement)).clip(0, FARTHEST)
-        logs = np.log(_density(self.state, phases, basis) + _NEGLECTED)
+        logs = np.log(self.density(positions, phases) + _NEGLECTED)
         widest = -(beyond**2) * math.exp(-2 * self.squeezing) / 2
         return np.where(widest < math.log(_NEGLECTED), widest, logs)
 
@@ -52,6 +55,9 @@ class _DisplacedSource:
 @dataclass(frozen=True, eq=False)
 class _EvenSource:
     source: KerrSource
+
+    def density(self, positions: Floats, phases: Floats) -> Floats:
+        return self.source.density(positions, 2 * phases)
 
     def log_density(self, positions: Floats, phases: Floats) -> Floats:
         return self.source.log_density(positions, 2 * phases)

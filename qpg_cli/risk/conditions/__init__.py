@@ -1,1 +1,1 @@
-"""Samples under a condition, such as one asset falling by 5%."""
+"""Stress tests: samples under conditions, such as one asset falling by 20%, and what they show."""

@@ -1,101 +1,182 @@
-"""Independent samples from the exact conditional distribution, and the event's probability."""
+"""Equally weighted rows from the exact conditional distribution, and the event's chance."""
 
 import math
 from collections.abc import Iterator
-from itertools import chain
+from dataclasses import dataclass
 
 import numpy as np
 
-from qpg_cli import progress
 from qpg_cli.errors import InputError
-from qpg_cli.model import Model
 from qpg_cli.optics import Floats
+from qpg_cli.optics.circuit import NoExactForm
+from qpg_cli.risk.conditions.constraints import Constraints
 from qpg_cli.risk.conditions.event import Event
-from qpg_cli.risk.conditions.proposals import gaussian_proposals, plain_proposals
+from qpg_cli.risk.conditions.normal_form import NormalForm
+from qpg_cli.risk.conditions.rejection import PlainTrials
+from qpg_cli.risk.conditions.resampling import Reservoir, log_mean
+from qpg_cli.risk.conditions.weighted import WeightedTrials
 
-# The pilot stops at this many kept rows, which fix the probability to 3%, or at this many values.
-_PILOT_ROWS = 1000
-_PILOT_VALUES = 3 * 10**7
-_FEWEST_PILOT_ROWS = 5
-_MOST_VALUES = 10**9
-# An event this common is never too rare: it is the number of shots that makes the job long.
-_COMMON = 0.01
+# Each state has its own covariance of the conditions, so a trial's cost grows as their cube.
+MOST_CONDITIONS = 64
+_BLOCK_VALUES, _FEWEST_BLOCK_ROWS = 2**21, 2**12
+_BATCH_VALUES, _FEWEST_BATCH_TRIALS = 2**20, 2**11
+# However few rows are asked for, so that the chance is known to a few percent.
+_FEWEST_TRIALS = 2**13
+# The effective sample size wanted, as a share of the rows: all of them at first, most while
+# trials are cheap, and never less than half.
+_PATIENCE, _CHEAP_SHARE, _CHEAP_VALUES, _LEAST_SHARE = 3, 0.9, 5 * 10**7, 0.5
+# Work is counted in plain samples of one output, of which a second has about 3e7.
+_MOST_VALUES = 2 * 10**9
+# With this efficiency an event is never too hard: it is the number of shots that makes a job long.
+_EASY = 0.01
+_LOG_SMALLEST, _LOG_LARGEST = math.log(1e-300), math.log(1e300)
+
+
+@dataclass(frozen=True)
+class Chance:
+    """The event's probability or, with an exact value, its density in the conditions' units."""
+
+    log_value: float
+    relative_error: float
+    is_density: bool
+    method: str
+    trials: int
+    effective_sample_size: float
+
+    @property
+    def value(self) -> float | None:
+        """None for a density that floating point cannot hold, as with many exact values."""
+        return math.exp(self.log_value) if _LOG_SMALLEST < self.log_value < _LOG_LARGEST else None
+
+    @property
+    def standard_error(self) -> float | None:
+        """0 where the value is exact."""
+        return self.value and self.value * self.relative_error
+
+    @property
+    def probability(self) -> float | None:
+        return None if self.is_density else self.value
+
+    @property
+    def density(self) -> float | None:
+        return self.value if self.is_density else None
 
 
 class ConditionalSampler:
-    """Making one runs a short pilot, and refuses an event that is too rare for `shots` rows."""
+    """Making one runs a short pilot, and refuses an event that cannot give `shots` rows."""
 
-    def __init__(
-        self, model: Model, event: Event, shots: int, rng: np.random.Generator, units: str
-    ) -> None:
-        # Made first in any case, because it is what checks the units.
-        self._proposals = plain_proposals(model, event, rng, units)
-        if model.circuit.is_gaussian:
-            self._proposals = gaussian_proposals(model, event, rng, units)
-        self._shots, self._units = shots, units
-        self.trials, self._odds, self._squared_odds = 0, 0.0, 0.0
-        self._rows = self._tallied()
-        self._pilot = self._piloted()
+    def __init__(self, event: Event, shots: int, rng: np.random.Generator) -> None:
+        self.event, self._shots, self._rng = event, shots, rng
+        self.weighted: WeightedTrials | None = None
+        self._source = source = self._chosen()
+        self._trials = self._rows = self._squared_copies = 0
+        self._log_sum = self._log_squares = -math.inf
+        affordable = math.ceil(_MOST_VALUES * source.efficiency / source.cost)
+        if shots > affordable and source.efficiency < _EASY:
+            raise self._too_hard(f"Ask for at most -n {affordable}, or loosen")
 
     @property
-    def probability(self) -> float:
+    def chance(self) -> Chance:
         """From every trial so far."""
-        return min(1.0, self._proposals.scale * self._odds / self.trials)
-
-    @property
-    def standard_error(self) -> float:
-        """0 where the probability is exact."""
-        if self._proposals.is_scale_exact:
-            return 0.0
-        variance = self._squared_odds / self.trials - (self._odds / self.trials) ** 2
+        trials, log_value = self._trials, self._log_sum - math.log(self._trials)
+        variance = math.exp(self._log_squares - 2 * self._log_sum) - 1 / trials
         # That every trial came out alike does not show that the next one would.
-        return self._proposals.scale * math.sqrt(max(variance, 1 / self.trials) / self.trials)
-
-    def summary(self) -> dict[str, float | str]:
-        return {
-            "probability": self.probability,
-            "probability_standard_error": self.standard_error,
-            "method": self._proposals.method,
-            "trials": self.trials,
-        }
+        error = 0.0 if self._source.is_closed_form else math.sqrt(max(variance, 1 / trials**2))
+        if is_density := self.event.has_exact_value:
+            assert self.weighted
+            log_value += self.weighted.constraints.log_stretch
+        size = self._rows**2 / self._squared_copies
+        log_value = log_value if is_density else min(log_value, 0)
+        return Chance(log_value, error, is_density, self._source.method, trials, size)
 
     def blocks(self) -> Iterator[Floats]:
-        """Arrays of shape (rows, N), `shots` rows in all."""
-        wanted = self._shots
-        for rows in chain(self._pilot, self._rows):
-            if len(rows):
-                yield rows[:wanted]
-            wanted -= len(rows)
-            if wanted <= 0:
-                return
+        """Homodyne outcomes of shape (rows, N), `shots` rows in all, in bounded memory."""
+        most = max(_FEWEST_BLOCK_ROWS, _BLOCK_VALUES // len(self.event.model.assets))
+        count = -(-self._shots // most)
+        for index in range(count):
+            yield self._block((self._shots + index) // count)
 
-    def _tallied(self) -> Iterator[Floats]:
-        for odds, rows in self._proposals.trials:
-            self.trials += len(odds)
-            self._odds += float(odds.sum())
-            self._squared_odds += float(odds @ odds)
-            yield rows
+    def _block(self, rows: int) -> Floats:
+        source, tried = self._source, 0
+        reservoir = Reservoir(rows, len(self.event.model.assets), self._rng)
+        largest = max(_FEWEST_BATCH_TRIALS, _BATCH_VALUES // source.values)
+        expected = rows / source.efficiency
+        patience = _PATIENCE * (expected if source.is_bounded else rows)
+        while True:
+            count = max(expected - tried, tried / 3, _FEWEST_TRIALS - self._trials, 1)
+            batch = source.batch(count := min(round(count), largest))
+            reservoir.add(batch)
+            tried, self._trials = tried + count, self._trials + count
+            sums = [log_mean(power * batch.log_weights) + math.log(count) for power in (1, 2)]
+            self._log_sum, self._log_squares = np.logaddexp(
+                [self._log_sum, self._log_squares], sums
+            ).tolist()
+            work = tried * source.cost * self._shots / rows
+            share = _CHEAP_SHARE if work < _CHEAP_VALUES else _LEAST_SHARE
+            if tried < patience or source.method == PlainTrials.method:
+                share = 1
+            squares = int(np.square(copies := reservoir.copies()).sum())
+            if self._trials >= _FEWEST_TRIALS and 0 < squares * share <= rows:
+                self._rows, self._squared_copies = self._rows + rows, self._squared_copies + squares
+                return reservoir.outcomes(copies)
+            if tried > 10 * expected and tried * source.cost > 4 * _MOST_VALUES:
+                raise self._too_hard("Ask for fewer with -n, or loosen")
 
-    def _piloted(self) -> list[Floats]:
-        if self._proposals.scale < np.finfo(float).tiny:
-            raise self._too_rare("too small to compute")
-        pilot, kept, cost = [], 0, self._proposals.cost
-        with progress.task("Finding the event's probability"):
-            while kept < _PILOT_ROWS and self.trials * cost < _PILOT_VALUES:
-                pilot.append(next(self._rows))
-                kept += len(pilot[-1])
-        if kept < _FEWEST_PILOT_ROWS:
+    def _chosen(self) -> WeightedTrials | PlainTrials:
+        try:
+            self.weighted = weighted = self._weighted()
+        except NoExactForm as reason:
+            if self.event.has_exact_value:
+                raise InputError(
+                    f"--given cannot fix an exact value here. {reason} Give a range instead, with "
+                    "one --given for > and one for <."
+                ) from None
+            return self._plain()
+        if not weighted.is_resolved or not weighted.log_chance > _LOG_SMALLEST * max(
+            1, weighted.constraints.exact
+        ):
+            raise self._refusal("The circuit cannot reach this event: it is too rare to compute.")
+        if self.event.has_exact_value:
+            if not weighted.is_settled:
+                raise self._refusal("The circuit reaches this event too rarely to draw from it.")
+            return weighted
+        is_common = (
+            math.exp(min(weighted.log_chance, 0)) * weighted.cost
+            > weighted.efficiency * weighted.values
+        )
+        if not weighted.is_settled or (weighted.efficiency < _EASY and is_common):
+            return self._plain()
+        return weighted
+
+    def _weighted(self) -> WeightedTrials:
+        circuit, conditions = self.event.model.circuit, self.event.conditions
+        is_curved = any(c.units == "simple" and len(c.columns) > 1 for c in conditions)
+        if len(conditions) > MOST_CONDITIONS and (is_curved or not circuit.is_gaussian):
+            raise NoExactForm(
+                f"At most {MOST_CONDITIONS} assets or sums can be solved for at once."
+            )
+        form = NormalForm.of(circuit)
+        return WeightedTrials(form, Constraints.of(self.event, form), self._rng)
+
+    def _plain(self) -> PlainTrials:
+        plain = PlainTrials(self.event, self._rng)
+        if not plain.is_settled:
             # The upper end of a 95% interval for so few rows.
-            most = self._proposals.scale * (3 + 1.6 * kept) / self.trials
-            raise self._too_rare(f"under {most:.1g} ({kept} of {self.trials:,} trials met it)")
-        affordable = kept * _MOST_VALUES // (self.trials * cost)
-        if self._shots > affordable and kept < _COMMON * self.trials:
-            fewer = f"Ask for at most -n {affordable}, or loosen"
-            raise self._too_rare(f"about {self.probability:.2g}", fewer)
-        return pilot
+            most = (3 + 1.6 * plain.kept) / plain.tried
+            raise self._refusal(
+                f"The event is too rare to draw from this circuit: its probability is under "
+                f"{most:.1g} ({plain.kept} of {plain.tried:,} trials met it)."
+            )
+        return plain
 
-    def _too_rare(self, probability: str, advice: str = "Loosen") -> InputError:
+    def _too_hard(self, advice: str) -> InputError:
+        each = math.ceil(1 / self._source.efficiency)
+        cause = (
+            f"The event is too rare to draw {self._shots:,} samples: each takes {each:,} trials."
+        )
+        return self._refusal(cause, advice)
+
+    def _refusal(self, cause: str, advice: str = "Loosen") -> InputError:
         return InputError(
-            f"The event is too rare to draw {self._shots:,} samples: its probability is "
-            f"{probability}. {advice} --given, whose thresholds are in --units {self._units}."
+            f"{cause} {advice} --given, whose thresholds are in --units {self.event.units}."
         )

@@ -1,87 +1,192 @@
-"""The event that `--given` describes: bounds on some of the assets."""
+"""The event that `--given` describes: ranges or exact values of assets and of weighted sums."""
 
 import math
-import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from qpg_cli.errors import InputError, did_you_mean
+from qpg_cli.errors import InputError
+from qpg_cli.model import Model
 from qpg_cli.optics import Floats
+from qpg_cli.risk.conditions.parsing import PORTFOLIO, Comparison, parse
 
-# The last sign is the comparison, so a name may hold any character.
-_CONDITION = re.compile(r"(?P<name>.+)(?P<sign>[<>])=?(?P<value>[^<>]*)", re.DOTALL)
+# As the limit on evaluate.weights.
+_LARGEST_COEFFICIENT = 1e15
+# In deviations: a bound that the solver would take for infinite, and room that is only rounding.
+_FARTHEST, _NO_MARGIN = 1e15, 1e-10
+_INFEASIBLE = 2  # the status in SciPy
+
+
+@dataclass(frozen=True, eq=False)
+class Condition:
+    """The sum of `coefficients` times the outputs in `units` lies from `lower` to `upper`."""
+
+    quantity: str
+    coefficients: Floats
+    units: str
+    lower: float = -math.inf
+    upper: float = math.inf
+    is_exact: bool = False
+
+    @property
+    def columns(self) -> np.ndarray:
+        return np.flatnonzero(self.coefficients)
+
+    def texts(self) -> list[str]:
+        if self.is_exact:
+            return [f"{self.quantity}={self.lower!r}"]
+        bounds = ((">", self.lower), ("<", self.upper))
+        return [f"{self.quantity}{sign}{bound!r}" for sign, bound in bounds if math.isfinite(bound)]
+
+    def values(self, rows: Floats) -> Floats:
+        """For rows in the condition's own units. NaN where an asset that it needs is missing."""
+        return rows[:, self.columns] @ self.coefficients[self.columns]
+
+    def narrowed(self, sign: str, value: float) -> "Condition":
+        lower = self.lower if sign == "<" else max(self.lower, value)
+        upper = self.upper if sign == ">" else min(self.upper, value)
+        is_exact = self.is_exact or sign == "="
+        if lower > upper or (lower == upper and not is_exact):
+            raise InputError(
+                f"--given contradicts itself: {self.quantity + sign + repr(value)!r} cannot hold "
+                f"with {' and '.join(map(repr, self.texts()))}. Remove one of them."
+            )
+        return replace(self, lower=lower, upper=upper, is_exact=is_exact)
 
 
 @dataclass(frozen=True, eq=False)
 class Event:
-    """The outputs in `columns` lie between `lower` and `upper`, either of which may be infinite."""
+    """All the `conditions` hold. The portfolio's is in simple returns, and the rest in `units`."""
 
-    columns: np.ndarray
-    lower: Floats
-    upper: Floats
+    model: Model
+    units: str
+    conditions: tuple[Condition, ...]
 
     @classmethod
-    def parse(cls, conditions: Sequence[str], assets: Sequence[str], units: str) -> "Event":
-        """
-        >>> Event.parse(["B < -1", "B>-3", "B<0"], ["A", "B"], "data").conditions(["A", "B"])
-        ['B>-3.0', 'B<-1.0']
-        """
-        lower, upper = np.full(len(assets), -math.inf), np.full(len(assets), math.inf)
-        for condition in conditions:
-            column, sign, value = _parsed(condition, assets)
-            if sign == "<":
-                upper[column] = min(upper[column], value)
-            else:
-                lower[column] = max(lower[column], value)
-        for column in np.flatnonzero(lower >= upper).tolist():
-            raise InputError(
-                f"--given contradicts itself: {assets[column]!r} cannot be both above "
-                f"{lower[column]:g} and below {upper[column]:g}."
-            )
-        for column in np.flatnonzero((upper <= -1) & (units == "simple")).tolist():
-            raise InputError(
-                f"--given cannot happen: {assets[column]!r} below {upper[column]:g}, when a simple "
-                "return is always above -1. A fall of 5% is -0.05."
-            )
-        columns = np.flatnonzero(np.isfinite(lower) | np.isfinite(upper))
-        return cls(columns, lower[columns], upper[columns])
+    def parse(cls, texts: Sequence[str], model: Model, units: str, weights: Floats) -> "Event":
+        model.unit_map(units)
+        merged: dict[tuple[object, ...], Condition] = {}
+        for text in texts:
+            comparison = parse(text, model.assets)
+            free = _unbounded(comparison, model, units, weights)
+            if not 0 < np.abs(free.coefficients).max() <= _LARGEST_COEFFICIENT:
+                raise InputError(
+                    f"--given {text!r} needs a coefficient other than 0, and none above 1e15."
+                )
+            columns = free.columns.tolist()
+            key = (len(columns), columns[0], free.units, *free.coefficients.tolist())
+            merged[key] = merged.get(key, free).narrowed(comparison.sign, comparison.value)
+        event = cls(model, units, tuple(merged[key] for key in sorted(merged)))
+        for condition in event.conditions:
+            _check_range(condition)
+        event._check_together()
+        return event
 
-    def conditions(self, assets: Sequence[str]) -> list[str]:
+    @property
+    def has_exact_value(self) -> bool:
+        return any(condition.is_exact for condition in self.conditions)
+
+    @property
+    def names_portfolio(self) -> bool:
+        return any(condition.quantity == PORTFOLIO for condition in self.conditions)
+
+    @property
+    def has_sum(self) -> bool:
+        return self.names_portfolio or any(len(c.columns) > 1 for c in self.conditions)
+
+    def texts(self) -> list[str]:
         """One spelling for each event, whatever the order and spacing that it was given in."""
-        return [
-            f"{assets[column]}{sign}{float(bound)!r}"
-            for column, low, high in zip(self.columns, self.lower, self.upper, strict=True)
-            for sign, bound in ((">", low), ("<", high))
-            if math.isfinite(bound)
-        ]
+        return [text for condition in self.conditions for text in condition.texts()]
 
-    def holds(self, rows: Floats) -> np.ndarray:
-        values = rows[:, self.columns]
-        return np.logical_and.reduce((values > self.lower) & (values < self.upper), axis=1)
+    def values(self, outcomes: Floats) -> Floats:
+        """Of each condition's quantity, shape (rows, conditions), for homodyne outcomes."""
+        rows = {
+            units: in_units(self.model, outcomes, units)
+            for units in {condition.units for condition in self.conditions}
+        }
+        return np.column_stack([c.values(rows[c.units]) for c in self.conditions])
+
+    def rows(self, outcomes: Floats) -> Floats:
+        """In `units`, without the rounding error that would put an asset past its own bound."""
+        rows = in_units(self.model, outcomes, self.units)
+        for c in self.conditions:
+            if len(c.columns) == 1 and c.units == self.units:
+                ends = np.sort(np.array([c.lower, c.upper]) / c.coefficients[c.columns])
+                rows[:, c.columns] = rows[:, c.columns].clip(*np.nextafter(ends, ends[::-1]))
+        return rows
+
+    def _check_together(self) -> None:
+        """In each of the units, the sums and the single assets' bounds are a linear program."""
+        for units in sorted({condition.units for condition in self.conditions}):
+            linear = [c for c in self.conditions if c.units == units or len(c.columns) == 1]
+            overlap = np.count_nonzero([c.coefficients for c in linear], axis=0).max() > 1
+            if overlap and not _can_hold(linear, self.model, units):
+                texts = " and ".join(repr(text) for c in linear for text in c.texts())
+                raise InputError(
+                    f"--given contradicts itself: no row has {texts:.400}. Remove or loosen one."
+                )
 
 
-def _parsed(condition: str, assets: Sequence[str]) -> tuple[int, str, float]:
-    example = f"{assets[0] + '<-0.05'!r}, quoted so that the shell leaves it alone"
-    if not (match := _CONDITION.fullmatch(condition)):
+def in_units(model: Model, outcomes: Floats, units: str) -> Floats:
+    unit = model.unit_map(units)
+    with np.errstate(over="ignore"):
+        return unit.finished(outcomes * unit.gain + unit.offset)
+
+
+def outcome_bounds(condition: Condition, model: Model) -> Floats:
+    """The range of a condition on one asset, in homodyne outcomes."""
+    unit, (column,) = model.unit_map(condition.units), condition.columns
+    with np.errstate(divide="ignore", over="ignore"):
+        ends = np.array([condition.lower, condition.upper]) / condition.coefficients[column]
+        ends = np.log1p(np.maximum(ends, -1)) if unit.is_simple else ends
+        return np.sort(ends - unit.offset[column]) / unit.gain[column]
+
+
+def _unbounded(comparison: Comparison, model: Model, units: str, weights: Floats) -> Condition:
+    if comparison.terms is None:
+        return Condition(PORTFOLIO, weights, "simple" if model.is_of_returns else "data")
+    coefficients, words = np.zeros(len(model.assets)), ""
+    for column, factor in sorted(comparison.terms.items()):
+        coefficients[column] = factor
+        sign = "-" if factor < 0 else "+" * bool(words)
+        is_bare = factor == 1 and len(comparison.terms) == 1
+        words += sign + f"{abs(factor)!r}*" * (not is_bare) + model.assets[column]
+    return Condition(words, coefficients, units)
+
+
+def _check_range(condition: Condition) -> None:
+    weights = condition.coefficients
+    is_below = weights.min() >= 0 and condition.upper <= -weights.sum()
+    is_above = weights.max() <= 0 and condition.lower >= -weights.sum()
+    if condition.units == "simple" and (is_below or is_above):
+        note = "The portfolio is in simple returns whatever --units says. "
         raise InputError(
-            f"--given takes an asset, < or >, and a number, as in {example}; got {condition!r}."
+            f"--given cannot happen: {' and '.join(map(repr, condition.texts()))}, when a simple "
+            f"return is always above -1. {note * (condition.quantity == PORTFOLIO)}"
+            "A fall of 5% is -0.05."
         )
-    try:
-        value = float(match["value"])
-    except ValueError:
-        value = math.nan
-    if not math.isfinite(value):
-        raise InputError(
-            f"--given {condition!r} must end in a plain number, such as -0.05 for a fall of 5%."
-        )
-    for name in (match["name"], match["name"].strip()):
-        if name in assets:
-            return assets.index(name), match["sign"], value
-    hint = (
-        did_you_mean(name, assets) or f" It has {', '.join(assets[:8])}{' …' * (len(assets) > 8)}."
-    )
-    if re.search("[<>]", name):
-        hint = " Each condition takes its own --given."
-    raise InputError(f"--given names {name!r}, which is not an asset of this run.{hint}")
+
+
+def _can_hold(conditions: Sequence[Condition], model: Model, units: str) -> bool:
+    """Whether some row meets the exact values and is strictly inside every range."""
+    from scipy.optimize import linprog
+
+    # In deviations from the mean, so that one tolerance suits data of any scale.
+    centre = in_units(model, model.circuit.mean(), units)
+    spread = model.unit_map(units).gain * model.raw_deviation
+    sides, limits = [], []
+    for c in conditions:
+        coefficients, ends = c.coefficients, np.array([c.lower, c.upper])
+        if c.units != units:
+            coefficients = 1.0 * (coefficients != 0)
+            ends = in_units(model, outcome_bounds(c, model)[:, None], units)[:, c.columns[0]]
+        size = np.abs(coefficients * spread).max()
+        for side, end in zip((-1, 1), ends - coefficients @ centre, strict=True):
+            if abs(end) < _FARTHEST * size:
+                sides.append([*side * coefficients * spread / size, not c.is_exact])
+                limits.append(side * end / size)
+    floors = (-1 - centre) / spread if units == "simple" else np.full(len(centre), -np.inf)
+    bounds = [*((floor, None) for floor in floors), (None, 1)]
+    widest = linprog([0] * len(centre) + [-1], sides or None, limits or None, bounds=bounds)
+    return widest.status != _INFEASIBLE and (widest.status != 0 or widest.x[-1] > _NO_MARGIN)

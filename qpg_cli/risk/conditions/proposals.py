@@ -1,100 +1,190 @@
-"""Trials for a conditional sample: each source keeps the exact conditional law among its rows."""
+"""Which states to try: a mixture of stories, learnt from weighted trials.
 
-import math
-from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import chain
-from typing import NamedTuple
+A story gives independent odds for the drive's level and for each source's component. "The market
+crashes" favours wild levels, and "this asset jumps" one source's widest normal. The opening
+stories always keep a share of the trials, so that no way into the event is lost for good.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
+from scipy.sparse import csr_array
 
-from qpg_cli.model import Model
 from qpg_cli.optics import Floats
-from qpg_cli.risk.conditions.event import Event
+from qpg_cli.risk.conditions.normal_form import NormalForm, States
 
-_BLOCK_VALUES = 2**18
-_FEWEST_FIRST_TRIALS = 30_000
-# A tilted proposal takes as long as this many plain samples of one output.
-_TILTED_COST = 5
-# In standard deviations. Further out or narrower, floating point cannot hold the probability.
-_FURTHEST = 40
-_NARROWEST = 1e-12
-
-
-class Trials(NamedTuple):
-    """The `odds` with which each trial was to be kept, and the `rows` of those that were."""
-
-    odds: Floats
-    rows: Floats
+_OPENING_SHARE = 0.1
+# Sources that matter less than these keep their own odds: learning them would only add noise.
+_LEARNT_SOURCES, _LEARNT_A_CONSTRAINT = 24, 3
+_JUMPING_SOURCES = 4
+_MOST_BANDS = 128
+_EM_STEPS = 2
+# A departure from the broader odds counts once it is this many times what chance would give.
+_SHRINKAGE = 1.5
 
 
-@dataclass(frozen=True)
-class Proposals:
-    """The event's probability is `scale` times the mean odds. A trial costs `cost` values."""
+@dataclass(frozen=True, eq=False)
+class Stories:
+    """`bands` has shape (stories, bands), and `components` (stories, sources, normals)."""
 
-    method: str
-    trials: Iterator[Trials]
-    cost: int
-    scale: float = 1.0
-    is_scale_exact: bool = False
+    shares: Floats
+    bands: Floats
+    components: Floats
 
-
-def plain_proposals(model: Model, event: Event, rng: np.random.Generator, units: str) -> Proposals:
-    """The circuit's own samples, of which those in the event are kept."""
-    # A sampler's own blocks can take seconds, and a common event needs far less.
-    first = max(_FEWEST_FIRST_TRIALS, _BLOCK_VALUES // len(model.assets))
-    later = (model.sample_blocks(shots, rng, units) for shots in (4 * first, 16 * first, 2**62))
-    blocks = chain(model.sample_blocks(first, rng, units), chain.from_iterable(later))
-    trials = (Trials(1.0 * (holds := event.holds(rows)), rows[holds]) for rows in blocks)
-    return Proposals("rejection", trials, len(model.assets))
+    def joined(self, other: "Stories", share: float) -> "Stories":
+        return Stories(
+            np.append(self.shares * (1 - share), other.shares * share),
+            np.vstack([self.bands, other.bands]),
+            np.vstack([self.components, other.components]),
+        )
 
 
-def gaussian_proposals(
-    model: Model, event: Event, rng: np.random.Generator, units: str
-) -> Proposals:
-    """The bounded outputs from a truncated normal, and the others from their law given those."""
-    from qpg_cli.risk.conditions.truncated_normal import TruncatedNormal
+@dataclass(frozen=True, eq=False)
+class Proposal:
+    """Only the sources in `learnt`, and the level's band in `band_of`, depart from the circuit."""
 
-    lower, upper = _standard_bounds(model, event, units)
-    if not (lower + _NARROWEST < upper).all():
-        return Proposals("truncated normal", iter(()), 1, 0.0)
-    correlation, columns = model.circuit.correlation(), event.columns
-    among = correlation[np.ix_(columns, columns)]
-    box, regression = (
-        TruncatedNormal(among, lower, upper),
-        np.linalg.solve(among, correlation[columns]),
-    )
-    mixing = np.linalg.cholesky(correlation).T
-    # Free samples, less what the bounded outputs explain of them.
-    mixing -= mixing[:, columns] @ regression
-    gain, shift = _affine_map(model, units)
-    count = max(1000, _BLOCK_VALUES // len(correlation))
+    form: NormalForm
+    learnt: np.ndarray
+    band_of: np.ndarray
+    opening: Stories
+    stories: Stories
 
-    def trials() -> Iterator[Trials]:
-        while True:
-            points, odds = box.propose(count, rng)
-            kept = points[rng.random(count) < odds]
-            rows = kept @ regression + rng.standard_normal((len(kept), len(mixing))) @ mixing
-            rows[:, columns] = kept
-            rows = rows * gain + shift
-            rows = np.expm1(rows) if units == "simple" else rows
-            yield Trials(odds, rows[event.holds(rows)])  # rounding can land on a bound
+    @classmethod
+    def start(cls, form: NormalForm, loadings: Floats) -> "Proposal":
+        """For constraints with these `loadings` on y."""
+        parts = loadings**2 * form.moments[1]
+        parts = (parts / parts.sum(axis=1, keepdims=True)).max(axis=0)
+        varies = np.ptp(form.variances[0], axis=0) + np.ptp(form.means[0], axis=0) > 0
+        importance = np.bincount(form.owners, parts * varies)
+        most = min(_LEARNT_SOURCES + _LEARNT_A_CONSTRAINT * len(loadings), (importance > 0).sum())
+        learnt = np.argsort(-importance, kind="stable")[:most]
+        band_of = _bands(np.log(form.level_moments[1] @ loadings.T**2))
+        bands, weights = np.bincount(band_of, np.exp(form.log_levels)), form.weights[learnt]
+        # Powers below 1 flatten the odds, so that rare states are tried often.
+        powers = [
+            (1.0, np.ones(most)),
+            (0.2, np.ones(most)),
+            (0.4, 1 - 0.8 * np.sqrt(importance[learnt].clip(0, 1))),
+        ]
+        powers += [(0.6, 1.0 * (np.arange(most) != j)) for j in range(min(most, _JUMPING_SOURCES))]
+        opening = Stories(
+            np.full(len(powers), 1 / len(powers)),
+            _normalised(np.array([bands**power for power, _ in powers])),
+            _normalised(np.array([weights ** power[:, None] for _, power in powers])),
+        )
+        return cls(form, learnt, band_of, opening, opening)
 
-    cost, scale = _TILTED_COST * len(columns), math.exp(box.log_bound)
-    return Proposals("truncated normal", trials(), cost, scale, len(columns) == 1)
+    @cached_property
+    def _all(self) -> Stories:
+        if self.stories is self.opening:
+            return self.opening
+        return self.stories.joined(self.opening, _OPENING_SHARE)
+
+    @cached_property
+    def _own(self) -> tuple[Floats, Floats]:
+        """The circuit's odds for the bands and for the learnt sources' components."""
+        return self.opening.bands[0], self.opening.components[0]
+
+    def draw(self, count: int, rng: np.random.Generator) -> tuple[States, Floats]:
+        """States, and the log of the circuit's probability of each over this proposal's."""
+        form, stories = self.form, self._all
+        if form.is_normal:
+            return States(np.zeros(count, int), np.zeros((count, 0), np.int8)), np.zeros(count)
+        levels, components = [], []
+        within = np.exp(form.log_levels) / self._own[0][self.band_of]
+        for story, size in enumerate(rng.multinomial(count, stories.shares)):
+            odds = _normalised(within * stories.bands[story, self.band_of])
+            levels.append(np.arange(len(odds)).repeat(rng.multinomial(size, odds)))
+            weights = form.weights.copy()
+            weights[self.learnt] = stories.components[story]
+            uniform, drawn = (
+                rng.random((size, len(weights))),
+                np.zeros((size, len(weights)), np.int8),
+            )
+            for edge in weights.cumsum(axis=1).T[:-1]:
+                drawn += uniform > edge
+            components.append(drawn)
+        states = States(np.concatenate(levels), np.vstack(components))
+        logs = self._log_odds(self._indicators(states), stories)
+        top = logs.max(axis=0)
+        return states, -top - np.log(np.exp(np.maximum(logs - top, -50)).sum(axis=0))
+
+    def refitted(self, states: States, weights: Floats) -> "Proposal":
+        """By expectation–maximisation on trials whose `weights` sum to 1."""
+        indicators, stories, (own_bands, own_components) = (
+            self._indicators(states),
+            self.stories,
+            self._own,
+        )
+        pooled_bands, pooled_components = self._frequencies(indicators, weights[None])
+        size = 1 / (weights @ weights)
+        broad_bands = _shrunk(pooled_bands, _normalised(own_bands**0.5), size)
+        broad_components = _shrunk(pooled_components, own_components, size)
+        for _ in range(_EM_STEPS):
+            logs = self._log_odds(indicators, stories)
+            shares = np.exp(np.maximum(logs - logs.max(axis=0), -50))
+            shares *= weights / shares.sum(axis=0)
+            totals = shares.sum(axis=1)
+            shares /= totals[:, None]
+            sizes = 1 / np.einsum("st,st->s", shares, shares)
+            bands, components = self._frequencies(indicators, shares)
+            stories = Stories(
+                _normalised(totals + 0.01),
+                _shrunk(bands, broad_bands, sizes[:, None]),
+                _shrunk(components, broad_components, sizes[:, None, None]),
+            )
+        return replace(self, stories=stories)
+
+    def _indicators(self, states: States) -> csr_array:
+        """A row a state, with a 1 for its band and for each learnt source's component."""
+        bands, components = self._own
+        columns = np.empty((len(states.levels), 1 + len(self.learnt)), np.int32)
+        columns[:, 0], columns[:, 1:] = (
+            self.band_of[states.levels],
+            states.components[:, self.learnt],
+        )
+        columns[:, 1:] += len(bands) + components.shape[1] * np.arange(
+            len(components), dtype=np.int32
+        )
+        starts = np.arange(0, columns.size + 1, columns.shape[1], dtype=np.int32)
+        shape = len(columns), len(bands) + components.size
+        return csr_array((np.ones(columns.size), columns.ravel(), starts), shape)
+
+    def _log_odds(self, indicators: csr_array, stories: Stories) -> Floats:
+        """Each story's share times its odds of each state over the circuit's: (stories, count)."""
+        bands = stories.bands / self._own[0] * stories.shares[:, None]
+        components = (stories.components / self._own[1]).reshape(len(bands), -1)
+        return (indicators @ np.log(np.hstack([bands, components])).T).T.copy()
+
+    def _frequencies(self, indicators: csr_array, weights: Floats) -> tuple[Floats, Floats]:
+        bands, components = np.split(weights @ indicators, [len(self._own[0])], axis=1)
+        return bands, components.reshape(len(weights), *self._own[1].shape)
 
 
-def _affine_map(model: Model, units: str) -> tuple[Floats, Floats]:
-    """From standard values to `units`, or to log returns for simple ones."""
-    unit = model.unit_map(units)
-    return unit.gain * model.raw_deviation, unit.gain * model.circuit.mean() + unit.offset
+def _normalised(odds: Floats) -> Floats:
+    return odds / odds.sum(axis=-1, keepdims=True)
 
 
-def _standard_bounds(model: Model, event: Event, units: str) -> Floats:
-    gain, shift = _affine_map(model, units)
-    bounds = np.array([event.lower, event.upper])
-    with np.errstate(divide="ignore", over="ignore"):
-        if units == "simple":
-            bounds = np.log1p(np.maximum(bounds, -1))
-        bounds = (bounds - shift[event.columns]) / gain[event.columns]
-    return np.where(np.abs(bounds) > _FURTHEST, np.copysign(np.inf, bounds), bounds)
+def _shrunk(seen: Floats, broad: Floats, size: Floats | float) -> Floats:
+    """James and Stein's estimate, from frequencies among `size` trials: near `broad` unless a χ²
+    test tells them apart.
+    """
+    surprise = size * ((seen - broad) ** 2 / (seen + broad)).sum(axis=-1, keepdims=True) * 2
+    cells = np.minimum(size * (seen + broad), 1).sum(axis=-1, keepdims=True)
+    doubt = np.minimum(1, _SHRINKAGE * cells / (surprise + 1e-300))
+    return doubt * broad + (1 - doubt) * seen
+
+
+def _bands(log_variances: Floats) -> np.ndarray:
+    """Levels that widen the constraints alike share a band, and so what is learnt of it."""
+    if len(log_variances) <= _MOST_BANDS:
+        return np.arange(len(log_variances))
+    centred = log_variances - log_variances.mean(axis=0)
+    scores = centred @ np.linalg.svd(centred, full_matrices=False)[2][:2].T
+    width = (np.ptp(scores) + 1e-9) / _MOST_BANDS
+    while (
+        bands := np.unique(scores // width, axis=0, return_inverse=True)[1].ravel()
+    ).max() >= _MOST_BANDS:
+        width *= 1.3
+    return bands
