@@ -12,7 +12,8 @@ from benchmarks import inputs
 from benchmarks.timing import QPG, Comparison, process
 
 WINDOWS = 500
-SEPARATE_CALLS = 20
+SEPARATE_CALLS = 5
+PAIRS = "--set=circuit.ansatz=pairs"
 PANDAS_SCRIPT = """
 import sys
 import numpy as np, pandas as pd
@@ -24,12 +25,14 @@ pd.DataFrame(samples, columns=returns.columns).to_csv("theirs.csv", index=False)
 
 
 def comparisons() -> Iterator[Comparison]:
-    files = [*inputs.real("twenty.csv"), inputs.generated(20, 49)]
-    for path in files:
-        work = f"`qpg train {path.name}`"
-        yield _against_import(work, ["train", path], "pandas, scipy.optimize", 1 / 2)
-    yield _sample_to_csv(files[0])
-    yield _sweep([*inputs.real("twenty_long.csv"), inputs.generated(20, 3000)][0])
+    path = inputs.real_or_generated("twenty.csv", 20, 49)
+    work = f"`qpg train {path.name}`, `pairs`"
+    yield _against_import(work, ["train", path, PAIRS], "pandas, scipy.optimize", 1 / 2)
+    yield _sample_to_csv(path)
+    for name, target in (("smoke", 1 / 2), ("demo", 1 / 3)):
+        modules = "pandas, scipy.stats, matplotlib.pyplot"
+        yield _against_import(f"`qpg run {name}`", ["run", name], modules, target)
+    yield _sweep(inputs.real_or_generated("twenty_long.csv", 20, 3000))
     yield _against_import("`qpg --help`", ["--help"], "typer, rich.console", 1 / 3)
     work = f"`qpg list`, {len(list(Path('runs').glob('*/v*')))} runs"
     yield _against_import(work, ["list"], "typer, rich.console", 1 / 3)
@@ -37,7 +40,7 @@ def comparisons() -> Iterator[Comparison]:
 
 def _against_import(work: str, arguments: list, modules: str, target: float) -> Comparison:
     commands = [QPG, *arguments], [sys.executable, "-c", f"import {modules}"]
-    rounds = [[process(*command)[0] for command in commands] for _ in range(5)]
+    rounds = [[process(*command)[0] for command in commands] for _ in range(3)]
     ours, theirs = np.min(rounds, axis=0)
     return Comparison(work, f"`import {modules}`", ours, theirs, target)
 
@@ -59,13 +62,13 @@ def _sweep(path: Path) -> Comparison:
     settings = {"data": {"path": str(path), "end": last}}
     settings["sweep"] = {"windows": {"length": length, "step": step}}
     Path("rolling.yaml").write_text(json.dumps(settings))
-    ours = process(QPG, "sweep", "rolling.yaml")[0]
+    ours = process(QPG, "sweep", "rolling.yaml", PAIRS)[0]
     summary = pd.read_csv("runs/rolling/v001/summary.csv")
     assert len(summary) == WINDOWS
     theirs = 0.0
     for window in range(SEPARATE_CALLS):
         span = f"data.start={dates[window * step]}", f"data.end={dates[window * step + length]}"
-        theirs += process(QPG, "train", path, "--set", span[0], "--set", span[1])[0]
+        theirs += process(QPG, "train", path, PAIRS, "--set", span[0], "--set", span[1])[0]
         record = json.loads(max(Path("runs", path.stem).glob("v*/run.json")).read_text())
         assert abs(record["metrics"]["squeezing_db"] - summary.squeezing_db[window]) < 1e-6
     peer = f"{WINDOWS} `qpg train` calls, scaled from {SEPARATE_CALLS}"

@@ -22,8 +22,7 @@ PAPER_MSE = 0.006
 
 
 def comparisons() -> Iterator[Comparison]:
-    for path in [*inputs.real("twenty.csv"), inputs.generated(20, 49)]:
-        yield from _fits(path)
+    yield from _fits(inputs.real_or_generated("twenty.csv", 20, 49))
     for modes in (20, 50):
         yield _step(modes)
 

@@ -19,3 +19,7 @@ def generated(assets: int, rows: int) -> Path:
         names = [f"S{number}" for number in range(assets)]
         price_table(rows, names, seed=assets + rows, tail=5).to_csv(path, float_format="%.9g")
     return path
+
+
+def real_or_generated(file: str, assets: int, rows: int) -> Path:
+    return next(iter(real(file)), None) or generated(assets, rows)

@@ -13,8 +13,8 @@ from qpg_cli.datasets.settings import DataConfig
 
 
 def comparisons() -> Iterator[Comparison]:
-    generated = [inputs.generated(469, rows) for rows in (2311, 23110)]
-    return map(_read, [*inputs.real("wide.csv.gz"), *generated])
+    files = [inputs.real_or_generated("wide.csv.gz", 469, 2311), inputs.generated(469, 23110)]
+    return map(_read, files)
 
 
 def _read(path: Path) -> Comparison:

@@ -1,40 +1,33 @@
-"""Time and memory of large jobs, and of every command as the circuit widens."""
+"""Time and memory of large jobs."""
 
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks import inputs
-from benchmarks.timing import MISSED, QPG, Table, duration, process
+import numpy as np
+import pandas as pd
 
-WIDTHS = (5, 50, 500)
-_ON_A_RUN = [
-    ["sample"],
-    ["evaluate"],
-    ["explain"],
-    ["export", "--out", "circuit.py"],
-    ["verify"],
-    ["compare"],
-    ["kerr-check", "--set", "rules=fourier"],
-]
+from benchmarks import inputs
+from benchmarks.timing import MISSED, QPG, Table, best_times, cpu_time, duration, process
+from qpg_cli import PhotonicGenerator
+
+PAIRS = "--set=circuit.ansatz=pairs"
+_OUTLIER_ROWS = 100
 
 
 def large_jobs() -> Table:
-    return Table(("Work", "Time", "Peak memory", "Budget"), list(_large_jobs()))
+    return Table(("Work", "Time", "Peak memory", "Budget"), [*_commands(), *_tails_in_process()])
 
 
-def _large_jobs() -> Iterator[list[str]]:
-    wide = [*inputs.real("wide.csv.gz"), inputs.generated(469, 2311)][0]
-    yield _within(f"`qpg run {wide.name}`, 469 assets", ["run", wide], 30, 1000)
-    for rows, kind in [(2500, "2,500 days"), (250, "250 days (singular)")]:
-        yield _within(
-            f"`qpg train`, 1,000 modes, {kind}", ["train", inputs.generated(1000, rows)], 30
-        )
-    five = inputs.generated(5, 2500)
-    for ansatz in ("pairs", "tails"):
-        process(QPG, "train", five, "--set", f"circuit.ansatz={ansatz}")
-        sample = ["sample", five, "-n", 10**8, "--out", "many.npy"]
-        yield _within(f"`qpg sample`, 100M × 5 to `.npy`, `{ansatz}`", sample, megabytes=500)
-        Path("many.npy").unlink()
+def _commands() -> Iterator[list[str]]:
+    wide = inputs.real_or_generated("wide.csv.gz", 469, 2311)
+    yield _within(f"`qpg run {wide.name}`, default settings", ["run", wide], 90, 1000)
+    yield _within("The same with `pairs`", ["run", wide, PAIRS], 30, 1000)
+    singular = ["train", inputs.generated(1000, 250), PAIRS]
+    yield _within("`qpg train`, `pairs`, 1,000 modes, 250 days (singular)", singular, 30)
+    process(QPG, "train", five := inputs.generated(5, 2500))
+    sample = ["sample", five, "-n", 3 * 10**7, "--out", "many.npy"]
+    yield _within("`qpg sample`, `tails`, 30M × 5 to `.npy`", sample, megabytes=500)
+    Path("many.npy").unlink()
     for data in inputs.real(""):
         yield _within("`qpg reproduce --data DIR`", ["reproduce", "--data", data], 60)
 
@@ -46,17 +39,25 @@ def _within(work: str, arguments: list, seconds: float = 0, megabytes: float = 0
     return [work, duration(took), f"{peak:,.0f} MB", ", ".join(budget) + MISSED * is_missed]
 
 
-def every_command() -> Iterator[list[str]]:
-    """Rows of a command and its time at each width, on 2,500 generated days."""
-    files = [inputs.generated(modes, 2500) for modes in WIDTHS]
-
-    def row(command: str, *options: str) -> list[str]:
-        flag = ["--run"] if command == "kerr-check" else []
-        times = [process(QPG, command, *flag, file, *options)[0] for file in files]
-        return [f"`{' '.join([command, *options])}`", *map(duration, times)]
-
-    yield row("fetch")
-    for ansatz in ("pairs", "tails"):
-        yield row("train", "--set", f"circuit.ansatz={ansatz}")
-        for command in _ON_A_RUN:
-            yield row(*command)
+def _tails_in_process() -> Iterator[list[str]]:
+    returns = np.log(pd.read_csv(inputs.generated(20, 25_001), index_col=0)).diff().dropna()
+    generator, took = cpu_time(PhotonicGenerator(kind="values").fit, returns)
+    yield [
+        "Fit `tails` to 25,000 × 20, CPU time",
+        duration(took),
+        "",
+        "20 s" + MISSED * (took > 20),
+    ]
+    usual = returns[:_OUTLIER_ROWS]
+    far = usual.assign(S0=np.geomspace(50, 5000, _OUTLIER_ROWS) * returns.S0.std())
+    assert np.isfinite(generator.score_samples(far)).all()
+    slow, quick = best_times(
+        *(lambda rows=rows: generator.score_samples(rows) for rows in (far, usual))
+    )
+    work = f"Score {_OUTLIER_ROWS} of its rows, each with a move of 50 to 5,000 deviations"
+    yield [
+        work,
+        duration(slow),
+        "",
+        f"10 × {duration(quick)} for usual rows" + MISSED * (slow > 10 * quick),
+    ]

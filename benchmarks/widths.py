@@ -55,7 +55,6 @@ _COMMANDS = [
     ("**`forecast`, with its training**", "forecast DATA"),
     ("`forecast --horizon 10`", "forecast RUN --horizon 10"),
     ("`backtest`, one fit and 20 days", "backtest DATA --set backtest.start=START"),
-    ("**`train`, `custom`**", "train DATA --set circuit.ansatz=custom"),
 ]
 
 

@@ -15,6 +15,7 @@ from qpg_cli.store.inputs import contents_checksum
 from qpg_cli.store.trained import TrainedRun
 
 OPEN_KEYS = ("sample", "evaluate")
+_OF_OTHER_COMMANDS = ("name", "sweep", "backtest")
 _DATA_PATH = "data.path"
 # The other data keys only choose and read rows, which the rows' own hash speaks for.
 _DATA_KEYS_OF_THE_FIT = ("data.holdout", "data.correlation")
@@ -22,7 +23,7 @@ _DATA_KEYS_OF_THE_FIT = ("data.holdout", "data.correlation")
 
 def by_key(config: Config) -> dict[str, Any]:
     """Each setting under its dotted key, with the data's checksum for its path."""
-    settings = config.model_dump(mode="json", exclude={"name", "sweep", "evaluate"})
+    settings = config.model_dump(mode="json", exclude={*_OF_OTHER_COMMANDS, "evaluate"})
     evaluate = {f"evaluate.{k}": v for k, v in config.evaluate.model_dump(mode="json").items()}
     return dict(flattened(settings)) | evaluate | {_DATA_PATH: contents_checksum(config.data.path)}
 
@@ -81,7 +82,7 @@ def with_edits(
     settings = with_values(run.settings.model_dump(mode="json"), list(edits.items()))
     config = validated(Config, with_overrides(settings, overrides))
     keys = [key for key, _ in map(split_override, overrides)]
-    if closed := needing_training(keys, (*OPEN_KEYS, *also_open, "name", "sweep")):
+    if closed := needing_training(keys, (*OPEN_KEYS, *also_open, *_OF_OTHER_COMMANDS)):
         # A script may repeat the options that it trained with.
         wanted, trained = by_key(config), by_key(run.config)
         asked = run.record.get("origin", {}).get("data", {})
