@@ -42,7 +42,7 @@ def minimise(problem: Problem, settings: TrainConfig, jobs: int = 1) -> Fit:
                 advance(settings.max_evaluations)
     best = min(restarts, key=lambda restart: restart.mse_full)
     details = {"best_restart": best.name, "evaluations": sum(len(r.trace) for r in restarts)}
-    notes = _notes(restarts, best)
+    notes = _notes(problem, restarts, best)
     if settings.kerr != "levin" and "levin" in settings.changed_keys():
         notes = (*notes, f"Unused with train.kerr: {settings.kerr}: train.levin.")
     if response := _branch_response(problem, settings):
@@ -133,12 +133,13 @@ def _bias_note(rule: str, bias: float) -> str:
     )
 
 
-def _notes(restarts: list[Restart], best: Restart) -> tuple[str, ...]:
+def _notes(problem: Problem, restarts: list[Restart], best: Restart) -> tuple[str, ...]:
     stalled = [restart.name for restart in restarts if restart.status == "stalled"]
     if best.status == "stalled":
+        widen = "" if problem.allows_every_mesh else ", and widen circuit.bounds.beamsplitter to π,"
         return (
             f"Training stalled at an MSE_full of {best.mse_full:.2g} ({best.stopped_by}). "
-            "Set train.method: direct to solve for the circuit instead.",
+            f"Set train.method: direct{widen} to solve for the circuit instead.",
         )
     if stalled:
         return (f"{len(stalled)} of {len(restarts)} starts stalled: {', '.join(stalled)}.",)
