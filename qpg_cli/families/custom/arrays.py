@@ -21,11 +21,13 @@ class Arrays:
 
 
 def _scan(step: Callable[..., tuple[Any, Array]], carry: Any, items: Array) -> tuple[Any, Array]:
-    results = []
-    for item in items:
+    results = np.empty(0)
+    for index, item in enumerate(items):
         carry, result = step(carry, item)
-        results.append(result)
-    return carry, np.array(results)
+        if not index:
+            results = np.empty((len(items), *np.shape(result)), np.asarray(result).dtype)
+        results[index] = result
+    return carry, results
 
 
 NUMPY = Arrays(np, _scan, lambda value: value, has_gradients=False)

@@ -6,7 +6,8 @@ from functools import cache, cached_property
 import numpy as np
 
 from qpg_cli.families.custom import fock, hermite
-from qpg_cli.families.custom.arrays import NUMPY, Array, Arrays, by_parts, squared_modulus
+from qpg_cli.families.custom.arrays import NUMPY, Array, Arrays, squared_modulus
+from qpg_cli.families.custom.joint_draws import JointDraws
 from qpg_cli.families.custom.layers import Layer, layer
 from qpg_cli.optics import Complexes, Floats
 
@@ -99,39 +100,13 @@ class FewModes:
 
     def draw(self, shots: int, rng: np.random.Generator) -> Floats:
         """Exact outcomes, shape (shots, N)."""
-        probabilities = squared_modulus(self.amplitudes).ravel()
-        flat = rng.choice(len(probabilities), shots, p=probabilities / probabilities.sum())
-        photons = np.column_stack(np.unravel_index(flat, self.amplitudes.shape))
-        positions = self._in_blocks(lambda block: self._positions(block, rng), photons)
+        positions = self._draws.positions(shots, rng)
         noise = rng.standard_normal(positions.shape) * np.sqrt(1 - self._transmission)
         return positions * np.sqrt(self._transmission) + noise
 
-    def _positions(self, photons: np.ndarray, rng: np.random.Generator) -> Floats:
-        """Exchange each mode's photon count for its position in turn.
-
-        What one mode is measured in has no effect on the others' outcomes. Given those, the mode
-        is in a pure state, so each step draws from one wavefunction.
-        """
-        shape, shots = self.amplitudes.shape, photons.shape[1]
-        positions, drawn = np.empty((len(shape), shots)), np.ones((1, shots))
-        for mode, levels in enumerate(shape):
-            by_later = self.amplitudes.reshape(len(drawn), levels, -1)
-            later = np.ravel_multi_index(
-                (0 * photons[0], *photons[mode + 1 :]), (1, *shape[mode + 1 :])
-            )
-            own = np.empty((levels, shots), complex)
-            order = np.argsort(later, kind="stable")
-            for rows in np.split(order, np.flatnonzero(np.diff(later[order])) + 1):
-                weights = drawn[:, rows] if len(rows) < shots else drawn
-                own[:, rows] = by_parts(weights.T.__matmul__, by_later[..., later[rows[0]]]).T
-            nodes, to_series = hermite.quadrature(2 * levels - 1)
-            at_nodes = by_parts(hermite.wavefunctions(levels, nodes).T.__matmul__, own)
-            series = to_series @ squared_modulus(at_nodes)
-            positions[mode] = hermite.quantiles(series, rng.random(shots))
-            if mode + 1 < len(shape):
-                values = hermite.wavefunctions(levels, positions[mode])
-                drawn = (drawn[:, None] * values).reshape(-1, shots)
-        return positions.T
+    @cached_property
+    def _draws(self) -> JointDraws:
+        return JointDraws(self.amplitudes)
 
     @cached_property
     def _density(self) -> Callable[[Floats], Floats]:

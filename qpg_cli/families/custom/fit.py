@@ -8,7 +8,6 @@ from qpg_cli.config.circuit import CircuitConfig
 from qpg_cli.config.layers import DEFAULT_LAYERS, check_width, listed
 from qpg_cli.datasets.moments import Moments
 from qpg_cli.errors import InputError
-from qpg_cli.families.custom.arrays import symmetric_power
 from qpg_cli.families.custom.circuit import (
     CustomCircuit,
     check_device,
@@ -21,7 +20,7 @@ from qpg_cli.families.protocol import FitTask
 from qpg_cli.optics import Floats
 from qpg_cli.optics.device import Device
 from qpg_cli.optics.normal import elliptical_log_density
-from qpg_cli.training.characteristic import empirical_characteristic, filled
+from qpg_cli.training.characteristic import empirical_characteristic, filled, whitening
 from qpg_cli.training.problem import SINGULAR_EIGENVALUE, Fit
 
 # A squeezed state's photon numbers fall off as tanhⁿ r, and must end within the largest cutoff.
@@ -60,7 +59,7 @@ def fit_custom(task: FitTask) -> Fit[CustomCircuit]:
         from qpg_cli.families.custom.mmd_fit import fit_by_mmd
 
         some = filled(rng.permutation(rows)[:_MOST_TRANSFORMED_ROWS], task.moments, rng)
-        target = partial(empirical_characteristic, some @ symmetric_power(task.target, -0.5))
+        target = partial(empirical_characteristic, some @ whitening(task.moments))
         method, found = "mmd", fit_by_mmd(space, target, rng, train.effort)
     circuit = found.circuit.matching(task.target, found.rotation)
     hardness = Hardness.of(circuit)

@@ -6,8 +6,8 @@ g_m(x) = 2^¼·h_m(√2·x), for which ∫ g_m(x)·exp(ikx) dx = √(2π)·iᵐ�
 """
 
 import math
-from collections.abc import Sequence
-from functools import lru_cache
+from collections.abc import Callable, Sequence
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from qpg_cli.optics import Complexes, Floats
 
 ROOT_TWO_PI = math.sqrt(2 * math.pi)
 _TINY = 1e-300
-_BRACKETS_PER_TERM = 2  # of the grid that starts Newton's method, which then needs about 4 steps
+_TABLE_CELLS = 2**15  # a tabulated distribution function is then right to 1e-7
 _POSITION_TOLERANCE = 1e-9
 _MOST_NEWTON_STEPS = 40  # bisection alone reaches the tolerance in these
 
@@ -147,28 +147,31 @@ def _integrated(series: Floats) -> tuple[Floats, Floats]:
     return series / total, integrated / total
 
 
-def distribution(series: Floats, positions: Floats) -> Floats:
-    """The distribution function of one density, at rising positions."""
+def quantile_table(series: Floats) -> Callable[[Floats], Floats]:
+    """`quantiles` of one density, interpolated."""
     from scipy.special import ndtr  # late: the command line starts without SciPy
 
-    values = _integrated(series)[1] @ terms(len(series), positions) + ndtr(positions)
-    return np.maximum.accumulate(values)
+    edges = np.linspace(-1, 1, _TABLE_CELLS + 1) * reach(len(series))
+    below = _integrated(series)[1] @ terms(len(series), edges) + ndtr(edges)
+    return partial(np.interp, xp=np.maximum.accumulate(below), fp=edges)
 
 
 def quantiles(series: Floats, probabilities: Floats) -> Floats:
     """The position below which each density holds its probability.
 
-    `series` has shape (terms, rows), or (terms, 1) for one density, and need not be normalised.
+    `series` has shape (terms, rows), and need not be normalised.
     The distribution function is in closed form, and is inverted by Newton's method in a bracket.
     """
     from scipy.special import ndtr
 
     count = len(series)
     series, integrated = _integrated(series)
-    grid = np.linspace(-reach(count), reach(count), _BRACKETS_PER_TERM * count + 64)
-    table = terms(count, grid).T @ integrated + ndtr(grid)[:, None]
-    cell = np.clip((table < probabilities).sum(axis=0), 1, len(grid) - 1)
-    owner = np.arange(len(cell)) % series.shape[1]
+    # A bracket for each term, most of them in the middle. Newton then needs about three steps.
+    grid = reach(count) * np.sinh(np.linspace(-2, 2, count + 32)) / math.sinh(2)
+    table = terms(count, grid).T @ integrated
+    table += ndtr(grid)[:, None]
+    cell = np.clip(np.count_nonzero(table < probabilities, axis=0), 1, len(grid) - 1)
+    owner = np.arange(len(cell))
     low, high = grid[cell - 1], grid[cell]
     start, rise = table[cell - 1, owner], table[cell, owner] - table[cell - 1, owner]
     found = low + (high - low) * np.clip((probabilities - start) / np.maximum(rise, _TINY), 0, 1)
@@ -186,6 +189,5 @@ def quantiles(series: Floats, probabilities: Floats) -> Floats:
         if not remain.any():
             break
         rows, low, high = rows[remain], low[remain], high[remain]
-        if series.shape[1] > 1:
-            series, integrated = series[:, remain], integrated[:, remain]
+        series, integrated = series.compress(remain, axis=1), integrated.compress(remain, axis=1)
     return found

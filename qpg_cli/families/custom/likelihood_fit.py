@@ -15,12 +15,11 @@ from scipy.optimize import Bounds, minimize
 
 from qpg_cli import progress
 from qpg_cli.datasets.moments import Moments
-from qpg_cli.families.custom.arrays import symmetric_power
 from qpg_cli.families.custom.fock import CutoffExceeded
 from qpg_cli.families.custom.likelihood import Evaluation, Likelihood
 from qpg_cli.families.custom.search_space import Found, SearchSpace, Spreads
 from qpg_cli.optics import Floats
-from qpg_cli.training.characteristic import filled, log_filling_density
+from qpg_cli.training.characteristic import filled, log_filling_density, whitening
 
 
 class _Plan(NamedTuple):
@@ -104,7 +103,7 @@ class _Search:
     ) -> None:
         self.likelihood, self.space, self._plan, self._rng = likelihood, likelihood.space, plan, rng
         self._observed, self._moments = rng.permutation(rows), moments
-        self._whitening = symmetric_power(moments.correlation, -0.5)
+        self._whitening = whitening(moments)
         self._rows = filled(self._observed, moments, rng) @ self._whitening
         self._update = jax.jit(jax.vmap(_ADAM.update))
 

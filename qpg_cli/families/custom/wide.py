@@ -4,7 +4,7 @@ The characteristic function is a product over the sources, and is always exact. 
 when each source can be drawn on its own, and the density when the outcomes are independent draws.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -18,7 +18,6 @@ from qpg_cli.optics import Complexes, Floats
 LARGEST_CUTOFF = 200  # beyond it the Hermite functions underflow where they are needed
 _ROUNDING = 1e-10  # of a matrix that has been through a mesh's angles and back
 _BLOCK_ROWS = 4096  # keeps a block's Hermite functions in the processor's cache
-_TABLE_CELLS = 2**15  # a tabulated distribution function is then right to 1e-7
 
 
 def sources_of(layers: Sequence[Layer], modes: int) -> tuple[fock.State, list[Source]]:
@@ -111,26 +110,23 @@ class Wide:
         return self._draws is not None
 
     @cached_property
-    def _tables(self) -> dict[int, tuple[Floats, Floats]]:
-        """The distribution function of each source that shows one quadrature."""
-        tables = {}
-        for index in np.flatnonzero(~self._shows_both).tolist():
-            series = self.sources[index].quadrature_series(self._angles[index])
-            edges = np.linspace(-1, 1, _TABLE_CELLS + 1) * hermite.reach(len(series))
-            tables[index] = hermite.distribution(series, edges), edges
-        return tables
+    def _source_draws(self) -> list[Callable[[int, np.random.Generator], Floats]]:
+        assert self._draws is not None
+        return [
+            source.phase_space_draws(eta) if shows_both else source.quadrature_draws(angle)
+            for source, shows_both, eta, angle in zip(
+                self.sources, self._shows_both, self._draws[0], self._angles, strict=True
+            )
+        ]
 
     def draw(self, shots: int, rng: np.random.Generator) -> Floats:
         assert self._draws is not None
-        transmission, noise = self._draws
-        along, x, p = np.zeros((3, len(self.sources), shots))
-        for index, source in enumerate(self.sources):
-            if index in self._tables:
-                along[index] = np.interp(rng.random(shots), *self._tables[index])
-                continue
-            x[index], p[index] = source.draw(transmission[index], shots, rng)
-        outcomes = along.T @ self._along.T + self.channel.offset
-        if not self.is_real:
-            gain = 1 / np.sqrt(transmission)
-            outcomes += x.T @ (self.channel.of_x * gain).T + p.T @ (self.channel.of_p * gain).T
-        return outcomes + rng.standard_normal((shots, noise.shape[1])) @ noise.T
+        noise = self._draws[1]
+        drawn = [draws(shots, rng) for draws in self._source_draws]
+        drawn.append(rng.standard_normal((noise.shape[1], shots)))
+        of_both = np.stack(self.channel[:2], axis=-1)
+        weights = [
+            of_both[:, index] if shows_both else self._along[:, [index]]
+            for index, shows_both in enumerate(self._shows_both)
+        ]
+        return np.vstack(drawn).T @ np.hstack([*weights, noise]).T + self.channel.offset

@@ -1,6 +1,7 @@
 """One source in phase space: its Wigner function, its negativity, and draws from it."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
@@ -10,6 +11,8 @@ from qpg_cli.families.custom import hermite
 from qpg_cli.families.custom.arrays import NUMPY, Array, Arrays, by_parts
 from qpg_cli.families.custom.fock import lowered
 from qpg_cli.optics import Complexes, Floats
+
+Draws = Callable[[int, np.random.Generator], Floats]
 
 # With less negativity than this, a billion draws differ from the true ones in about one.
 NEGLIGIBLE_NEGATIVITY = 1e-9
@@ -112,18 +115,27 @@ class Source:
         turned = self.amplitudes * np.exp(-1j * angle * np.arange(len(self.amplitudes)))
         return hermite.density_series(turned, np.array([transmission]))
 
-    def draw(self, transmission: float, shots: int, rng: np.random.Generator) -> Floats:
-        """(x, p), shape (2, shots), from W after a loss that leaves it non-negative."""
-        series = self._after_loss(transmission)
-        marginal = series @ hermite.integrals(len(series))
-        x = hermite.quantiles(marginal[:, None], rng.random(shots))
-        given_x = series.T @ hermite.terms(len(series), x)
-        return np.array([x, hermite.quantiles(given_x, rng.random(shots))])
+    def quadrature_draws(self, angle: float) -> Draws:
+        """Of shape (1, shots)."""
+        table = hermite.quantile_table(self.quadrature_series(angle))
+        return lambda shots, rng: table(rng.random((1, shots)))
 
-    def _after_loss(self, transmission: float) -> Floats:
+    def phase_space_draws(self, transmission: float) -> Draws:
+        """(x, p)/√η, shape (2, shots), from W after a loss that leaves it non-negative."""
+        series = self._after_loss(transmission, NEGLIGIBLE_NEGATIVITY)
+        table = hermite.quantile_table(series @ hermite.integrals(len(series)))
+
+        def draws(shots: int, rng: np.random.Generator) -> Floats:
+            x = table(rng.random(shots))
+            p = hermite.quantiles(series.T @ hermite.terms(len(series), x), rng.random(shots))
+            return np.array([x, p]) / math.sqrt(transmission)
+
+        return draws
+
+    def _after_loss(self, transmission: float, negligible: float = _NEGLIGIBLE_TERM) -> Floats:
         if transmission == 1:
             return self.series
         loss = hermite.loss_matrix(len(self.series), transmission)
         series = loss @ self.series @ loss.T
-        count = np.argwhere(np.abs(series) > _NEGLIGIBLE_TERM).max() + 1
+        count = np.argwhere(np.abs(series) > negligible).max() + 1
         return series[:count, :count]
