@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -13,12 +13,14 @@ from qpg_cli.config.schema import Config
 from qpg_cli.datasets.moments import Moments
 from qpg_cli.evaluation.comparison import ModelComparison, Score
 from qpg_cli.evaluation.correlation import correlation_metrics
+from qpg_cli.evaluation.fourier import has_characteristic
 from qpg_cli.evaluation.marginal_comparison import (
     MarginalComparison,
     compare_marginals,
     marginal_rows,
     mean_distances,
 )
+from qpg_cli.evaluation.mmd import MmdComparison, MmdScore
 from qpg_cli.evaluation.row_sets import RowSet
 from qpg_cli.evaluation.statistics import JOINT_NAMES, Statistics
 from qpg_cli.model import Model
@@ -38,6 +40,7 @@ class Assessment:
     scores: dict[str, Score]
     marginals: MarginalComparison | None = None
     comparison: ModelComparison | None = None
+    mmds: dict[str, dict[str, MmdScore]] = field(default_factory=dict)
 
     @property
     def subject(self) -> RowSet:
@@ -70,6 +73,10 @@ class Assessment:
         }
         for name in models.keys() & score.intervals.keys():
             models[name]["circuit_lead_interval"] = _plain(score.intervals[name][:, 0])
+        mmds = {
+            name: {key: _plain(value) for key, value in found._asdict().items()}
+            for name, found in self.mmds.get(rows.key, {}).items()
+        }
         intervals = {name: bounds for name, bounds in score.intervals.items() if name not in models}
         return {
             **rows.summary(),
@@ -79,7 +86,7 @@ class Assessment:
             "data": _statistics_record(score.figures, self.model.assets),
             "data_intervals": _statistics_record(intervals, self.model.assets),
             "bootstrap": score.bootstrap,
-        }
+        } | ({"distribution_mmd": mmds} if mmds else {})
 
 
 def assess(model: Model, sets: Sequence[RowSet], config: Config) -> Assessment:
@@ -108,7 +115,17 @@ def assess(model: Model, sets: Sequence[RowSet], config: Config) -> Assessment:
         if marginals and rows.key != "training":
             standard = comparison.scoring.standardised(rows.rows)
             fits[rows.key] |= mean_distances(standard, marginals.generated, settings.bins)
-    return Assessment(model, sets, fits, scores, marginals, comparison)
+    mmds = _mmds(comparison, sets, scores) if has_characteristic(model.circuit) else {}
+    return Assessment(model, sets, fits, scores, marginals, comparison, mmds)
+
+
+def _mmds(
+    comparison: ModelComparison, sets: Sequence[RowSet], scores: dict[str, Score]
+) -> dict[str, dict[str, MmdScore]]:
+    rows = {each.key: each.rows for each in sets if each.rows is not None}
+    with progress.task("Measuring the MMD"):
+        mmd = MmdComparison.of(comparison, rows["training"])
+        return {key: mmd.score(rows[key], key != "training", scores[key]) for key in scores}
 
 
 def _likelihood(score: Score) -> dict[str, Any]:

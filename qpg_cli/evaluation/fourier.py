@@ -32,6 +32,11 @@ def has_characteristic(circuit: Circuit) -> bool:
     return True
 
 
+def even_levels(count: int) -> Floats:
+    """The probabilities whose quantiles stand in for so many sorted samples."""
+    return (np.arange(count) + 0.5) / count
+
+
 def standard_characteristic(circuit: Circuit) -> Callable[[Floats], Complexes]:
     """Of the outputs less their means, over their deviations."""
     mean, deviation = circuit.mean(), np.sqrt(circuit.covariance().diagonal())
@@ -138,7 +143,7 @@ class PairDistribution:
 
     def both_below(self, first: float, second: float) -> float:
         widths = np.array([first, second]) + _PAIR_REACH
-        cells = (np.arange(_TAIL_POINTS) + 0.5) / _TAIL_POINTS
+        cells = even_levels(_TAIL_POINTS)
         return max(
             0.0,
             float(self.density(*(np.outer(widths, cells) - _PAIR_REACH)).mean() * widths.prod()),

@@ -77,7 +77,7 @@ def fourier_figures(model: Model, scoring: ScoringSetup) -> FourierFigures:
 
 
 def portfolio_distributions(model: Model, weights: Floats) -> tuple[Distribution, Distribution]:
-    """The portfolio's gain; and its mean given the weighted sum, whose distance bounds the error."""
+    """The portfolio's gain; and its mean given the weighted sum, to show the normal's effect."""
     characteristic, correlation = (
         fourier.standard_characteristic(model.circuit),
         model.circuit.correlation(),
@@ -123,7 +123,7 @@ def _joint_tails(model: Model, scoring: ScoringSetup) -> list[tuple[float, float
     circuit, total = model.circuit, scoring.pairs.shape[1]
     count = min(total, max(_FEWEST_PAIRS, _PAIR_WORK // circuit.modes))
     order = np.argsort(circuit.correlation()[tuple(scoring.pairs)])
-    pairs = scoring.pairs.T[order[((np.arange(count) + 0.5) * total / count).astype(int)]]
+    pairs = scoring.pairs.T[order[(fourier.even_levels(count) * total).astype(int)]]
     thresholds = (scoring.thresholds - model.mean) / (model.scale * model.raw_deviation)
     found = []
     for pair in progress.track(list(pairs), "Inverting pairs"):

@@ -7,6 +7,7 @@ import numpy as np
 
 from qpg_cli.config.schema import Config
 from qpg_cli.datasets.dataset import check_observations
+from qpg_cli.evaluation import fourier
 from qpg_cli.evaluation.marginals import (
     distances,
     ks_p_values,
@@ -16,6 +17,7 @@ from qpg_cli.evaluation.marginals import (
 )
 from qpg_cli.model import Model
 from qpg_cli.optics import Floats
+from qpg_cli.optics.circuit import NoSampler
 
 # Evaluation holds its samples in memory, and gains nothing from more.
 _MOST_VALUES = 2 * 10**7
@@ -36,7 +38,31 @@ class MarginalComparison:
 def generated_marginals(model: Model, shots: int, seed: int) -> Floats:
     """Standard samples, in the form of `sorted_columns`."""
     shots = max(_FEWEST_SHOTS, min(shots, _MOST_VALUES // len(model.assets)))
+    if _is_inverted(model):
+        levels = fourier.even_levels(shots)
+        return np.array([each.quantiles(levels) for each in fourier.marginals(model.circuit)])
     return sorted_columns(model.sample(shots, np.random.default_rng(seed), "standard"))
+
+
+def _is_inverted(model: Model) -> bool:
+    """Whether Fourier inversion must stand in for samples."""
+    try:
+        model.circuit.sampler()
+    except NoSampler:
+        if not fourier.has_characteristic(model.circuit):
+            raise
+        return True
+    return False
+
+
+def _replicas(model: Model, rows: int, rng: np.random.Generator) -> Floats:
+    """Shape (repeats, rows, N). Only each column's own distribution matters."""
+    repeats = int(np.clip(_REPLICA_VALUES // (rows * len(model.assets)), 2, 50))
+    if _is_inverted(model):
+        marginals = fourier.marginals(model.circuit)
+        return np.stack([each.quantiles(rng.random((repeats, rows))) for each in marginals], -1)
+    repeats = int(np.clip(model.circuit.sampler().affordable_shots // (3 * rows), 2, repeats))
+    return model.sample(repeats * rows, rng, "standard").reshape(repeats, rows, -1)
 
 
 def marginal_rows(model: Model, training: Floats, fraction: float) -> Floats:
@@ -65,9 +91,8 @@ def compare_marginals(
     observed = sorted_columns(standardised(rows))
     generated = generated_marginals(model, shots, seed)
     shots = generated.shape[1]
-    repeats = int(np.clip(_REPLICA_VALUES // rows.size, 2, 50))
-    replicas = model.sample(repeats * len(rows), np.random.default_rng([seed, 1]), "standard")
-    replicas = np.where(np.isnan(rows), np.nan, replicas.reshape(repeats, *rows.shape))
+    replicas = _replicas(model, len(rows), np.random.default_rng([seed, 1]))
+    replicas = np.where(np.isnan(rows), np.nan, replicas)
     counts = np.count_nonzero(~np.isnan(rows), axis=0)
     after = distances(observed, generated, bins)
     before = distances(observed, generated * model.raw_deviation[:, None], bins)
@@ -88,5 +113,5 @@ def compare_marginals(
         {"asset": asset} | {key: float(values[index]) for key, values in columns.items()}
         for index, asset in enumerate(model.assets)
     ]
-    sizes = {"marginal_rows": len(rows), "marginal_shots": shots}
+    sizes = {"marginal_rows": len(rows), "marginal_shots": 0 if _is_inverted(model) else shots}
     return MarginalComparison(observed, generated, means | sizes | {"marginals": by_asset})

@@ -11,7 +11,8 @@ import numpy as np
 from scipy import special
 
 from qpg_cli.datasets.moments import Moments
-from qpg_cli.model import Model
+from qpg_cli.evaluation.comparison import ModelComparison, Score
+from qpg_cli.evaluation.fourier import even_levels
 from qpg_cli.optics import Complexes, Floats
 from qpg_cli.risk.baselines import Elliptical
 from qpg_cli.training.characteristic import (
@@ -60,14 +61,9 @@ class MmdComparison:
     seed: int
 
     @classmethod
-    def of(
-        cls,
-        model: Model,
-        baselines: dict[str, Elliptical],
-        training: Floats,
-        moments: Moments,
-        seed: int,
-    ) -> "MmdComparison":
+    def of(cls, comparison: ModelComparison, training: Floats) -> "MmdComparison":
+        model, baselines = comparison.model, comparison.baselines
+        moments, seed = comparison.scoring.moments, comparison.seed
         rng = np.random.default_rng([seed, 4])
         frequencies = random_frequencies(_FREQUENCIES, len(model.assets), rng) @ whitening(moments)
         mixture, in_units = fit_mixture(training, moments, rng), frequencies / moments.deviation
@@ -81,10 +77,8 @@ class MmdComparison:
         centred = {name: each * centring for name, each in values.items()}
         return cls(moments, frequencies, centred, mixture, seed)
 
-    def score(
-        self, rows: Floats, is_fresh: bool, likelihoods: dict[str, float]
-    ) -> dict[str, MmdScore]:
-        """Rows that no model has seen have their own sampling noise taken off, which is unbiased."""
+    def score(self, rows: Floats, is_fresh: bool, others: Score) -> dict[str, MmdScore]:
+        """Fresh rows, which no model has seen, have their own sampling noise taken off."""
         standard = filled(rows, self.moments, np.random.default_rng([self.seed, 5]))
         observed = empirical_characteristic(standard, self.frequencies)
         noise = np.mean(1 - np.abs(observed) ** 2) / max(len(rows) - 1, 1) * is_fresh
@@ -93,7 +87,8 @@ class MmdComparison:
             for name, each in self.values.items()
         }
         normal = found["normal"] if found["normal"] > noise else np.nan
-        likelihoods = likelihoods | {"mixture": float(self.mixture.log_density(rows).mean())}
+        likelihoods = {name: each["log_likelihood"] for name, each in others.by_model.items()}
+        likelihoods["mixture"] = float(self.mixture.log_density(rows).mean())
         return {name: MmdScore(mmd, mmd / normal, likelihoods[name]) for name, mmd in found.items()}
 
 
@@ -101,8 +96,7 @@ def elliptical_characteristic(model: Elliptical, frequencies: Floats) -> Complex
     """A t is a normal whose variance is divided by a chi-square over its degrees."""
     variances, divisors = ((frequencies @ model.factor) ** 2).sum(axis=1), np.ones(1)
     if np.isfinite(model.degrees):
-        levels = (np.arange(_SCALE_QUANTILES) + 0.5) / _SCALE_QUANTILES
-        divisors = special.chdtri(model.degrees, levels) / model.degrees
+        divisors = special.chdtri(model.degrees, even_levels(_SCALE_QUANTILES)) / model.degrees
     decay = np.exp(-variances[:, None] / (2 * divisors)).mean(axis=1)
     return decay * np.exp(1j * frequencies @ model.location)
 

@@ -11,6 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from qpg_cli import progress
+from qpg_cli.evaluation.fourier import even_levels, has_characteristic
+from qpg_cli.evaluation.fourier_risk import fourier_figures
 from qpg_cli.evaluation.statistics import (
     ScoringSetup,
     Statistics,
@@ -28,6 +30,7 @@ _BATCHES = 10
 # A budget of values, and the fewest and most shots that it may buy.
 _ELLIPTICAL_EFFORT = (2 * 10**6, 20_000, 200_000)
 _SAMPLED_EFFORT = (5 * 10**6, 100_000, 500_000)
+_FEWEST_SLOW_SHOTS = 10_000
 _GAP_VALUES = 10**6
 _PLOTTED_SHOTS = 20_000
 _QUADRATURE_NODES = 96
@@ -37,7 +40,8 @@ _QUADRATURE_NODES = 96
 class ModelRisk:
     """`errors` are the figures' standard errors, and `gaps` is as in `ScoringSetup.gaps`.
 
-    `plotted` holds samples in the form of `plotted_columns`.
+    `plotted` holds samples in the form of `plotted_columns`. With no `shots` it holds evenly
+    spaced quantiles, which say nothing of pairs, or else nothing.
     """
 
     figures: Statistics
@@ -59,9 +63,12 @@ def circuit_risk(model: Model, scoring: ScoringSetup, shown: Sequence[int], seed
         return elliptical_risk(Elliptical(model.mean, factor), scoring, shown, seed)
     size = _batch_size(len(model.assets), *_SAMPLED_EFFORT)
     try:
-        blocks = model.sample_blocks(_BATCHES * size, np.random.default_rng([seed, 2]))
+        affordable = model.circuit.sampler().affordable_shots
     except NoSampler:
-        return _unknown(scoring, shown)
+        invertible = has_characteristic(model.circuit)
+        return _inverted(model, scoring, shown) if invertible else _unknown(scoring, shown)
+    size = min(size, _batch_size(1, affordable, _FEWEST_SLOW_SHOTS, _SAMPLED_EFFORT[2]))
+    blocks = model.sample_blocks(_BATCHES * size, np.random.default_rng([seed, 2]))
     return _averaged(
         _in_batches(blocks, size), lambda rows: sample_statistics(rows, scoring), scoring, shown
     )
@@ -90,6 +97,12 @@ def elliptical_risk(
         return risk_statistics(risk) | shapes | joint_statistics(rows, scoring)
 
     return _averaged(batches(), figures, scoring, shown)
+
+
+def _inverted(model: Model, scoring: ScoringSetup, shown: Sequence[int]) -> ModelRisk:
+    found, levels = fourier_figures(model, scoring), even_levels(_PLOTTED_SHOTS)
+    plotted = [found.distributions[index + 1].quantiles(levels) for index in (-1, *shown)]
+    return ModelRisk(found.figures, found.errors, 0, found.gaps, np.array(plotted))
 
 
 def _unknown(scoring: ScoringSetup, shown: Sequence[int]) -> ModelRisk:

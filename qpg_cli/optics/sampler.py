@@ -1,5 +1,6 @@
 """Homodyne samples, a block at a time."""
 
+import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
@@ -15,13 +16,17 @@ _MOST_BLOCK_ROWS = 2**19
 
 @dataclass(frozen=True, eq=False)
 class Sampler:
-    """Rows are `sources(shots, rng)` times `mixing`, plus normal `noise` and then `offset`."""
+    """Rows are `sources(shots, rng)` times `mixing`, plus normal `noise` and then `offset`.
+
+    `affordable_shots` is about as many as take a few seconds, where that is fewer than is usual.
+    """
 
     sources: Callable[[int, np.random.Generator], Floats]
     mixing: Floats
     noise: Floats | float = 0.0
     offset: Floats | float = 0.0
     block_values: int = BLOCK_VALUES
+    affordable_shots: int = sys.maxsize
 
     @classmethod
     def normal(cls, covariance: Floats) -> "Sampler":

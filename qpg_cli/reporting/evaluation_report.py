@@ -16,6 +16,7 @@ from qpg_cli.reporting.fit_sections import (
     training_section,
 )
 from qpg_cli.reporting.metric_tables import loss_table, marginal_tables
+from qpg_cli.reporting.mmd_tables import mmd_tables
 from qpg_cli.reporting.risk_sections import detail_sections, headline_section
 from qpg_cli.reporting.risk_tables import fit_scoreboard, risk_scoreboards
 from qpg_cli.reporting.summaries import data_table, training_tables
@@ -66,6 +67,7 @@ class EvaluationReport:
             tables.append(marginals if is_short else replace(marginals, rows=marginals.rows[:1]))
         for rows, score in assessment.scored():
             if (comparison := assessment.comparison) and (not self.on or rows.key == "on"):
+                tables += mmd_tables(assessment, rows)
                 tables.append(fit_scoreboard(comparison, rows, score))
                 tables += risk_scoreboards(comparison, rows, score)
         return tables

@@ -65,12 +65,14 @@ def marginal_tables(metrics: dict[str, Any]) -> list[Table]:
             *([row["asset"], *(row[key] for key in keys)] for row in metrics["marginals"]),
         ]
 
+    shots = metrics["marginal_shots"]
+    against = f"{shots:,} samples" if shots else "the exact distributions"
     return [
         Table(
             "Marginals after the affine map",
             ("Asset", "TVD", "Perfect TVD", "KS", "Perfect KS", "KS p-value"),
             rows("tvd", "tvd_perfect", "ks", "ks_perfect", "ks_p"),
-            f"{metrics['marginal_rows']:,} rows against {metrics['marginal_shots']:,} samples. "
+            f"{metrics['marginal_rows']:,} rows against {against}. "
             "'Perfect' is the score if the rows really came from the model.",
         ),
         Table(

@@ -6,11 +6,13 @@ import numpy as np
 
 from qpg_cli.evaluation.assessment import Assessment
 from qpg_cli.evaluation.comparison import MODEL_NAMES, ModelComparison, Score
+from qpg_cli.evaluation.model_risk import ModelRisk
 from qpg_cli.evaluation.row_sets import RowSet
 from qpg_cli.evaluation.statistics import MOST_PAIRS
 from qpg_cli.reporting.canvas import picture
 from qpg_cli.reporting.content import Picture, Section, Table
-from qpg_cli.reporting.pair_figures import pair_figure
+from qpg_cli.reporting.mmd_tables import mmd_tables
+from qpg_cli.reporting.pair_figures import pair_density_figure, pair_figure
 from qpg_cli.reporting.risk_tables import (
     asset_tables,
     breach_table,
@@ -31,7 +33,7 @@ def headline_section(assessment: Assessment, opening: str, changes: Sequence[Tab
     return Section(
         "How well it fits",
         [f"{opening} {_verdict(comparison, rows, score)}"],
-        [*_scoreboards(comparison, rows, score), *changes],
+        [*mmd_tables(assessment, rows), *_scoreboards(comparison, rows, score), *changes],
         _pair_pictures(comparison, rows, score),
     )
 
@@ -81,6 +83,10 @@ def _pair_pictures(comparison: ModelComparison, rows: RowSet, score: Score) -> l
     generated = comparison.risks["circuit"].plotted[1:]
     if comparison.model.is_of_returns or len(names) < 2 or not generated.size:
         return []
+    if not comparison.risks["circuit"].shots:
+        caption = f"Pairs of series in {rows.title}, and the circuit's exact density of each pair."
+        figure = pair_density_figure(score.plotted[1:], comparison.model, comparison.shown)
+        return [picture("pairs", caption, figure)]
     caption = f"Pairs of series in {rows.title}, and as many samples of the circuit."
     return [picture("pairs", caption, pair_figure(score.plotted[1:], generated, names))]
 
@@ -88,7 +94,9 @@ def _pair_pictures(comparison: ModelComparison, rows: RowSet, score: Score) -> l
 def _tail_pictures(comparison: ModelComparison, rows: RowSet, score: Score) -> list[Picture]:
     assets, kept = comparison.model.assets, slice(not comparison.has_portfolio, None)
     names = ["Portfolio", *(assets[index] for index in comparison.shown)][kept]
-    samples = {name: risk.plotted[kept] for name, risk in comparison.risks.items() if risk.shots}
+    samples = {
+        name: risk.plotted[kept] for name, risk in comparison.risks.items() if risk.plotted.size
+    }
     panels = score.plotted[kept], samples, names
     unit = "simple return" if comparison.scoring.are_log_returns else "value"
     suffix = "" if rows.key == "training" else f"_{rows.key}"
@@ -132,10 +140,26 @@ def _definitions(comparison: ModelComparison, scored: Sequence[tuple[RowSet, Sco
         f"(a fixed {MOST_PAIRS:,} where there are more); lower is better.",
         f"Intervals are from a circular block bootstrap of the data ({resampling or 'none here'}). "
         "They are too narrow where a tail holds only a few rows: at 99%, one row in 100.",
-        f"The circuit's portfolio figures rest on {circuit.shots:,} samples; the standard error of "
-        f"its 99% expected shortfall is {circuit.errors['es_99'][0]:.1e}. For a normal, a t and a "
-        "Gaussian circuit, the figures of single assets are exact.",
+        _basis(circuit) + " For a normal, a t and a Gaussian circuit, the figures of single assets "
+        "are exact.",
     ]
+
+
+def _basis(circuit: ModelRisk) -> str:
+    error = f"{circuit.errors['es_99'][0]:.1e}"
+    if circuit.shots:
+        return (
+            f"The circuit's portfolio figures rest on {circuit.shots:,} samples; the standard "
+            f"error of its 99% expected shortfall is {error}."
+        )
+    if not circuit.plotted.size:
+        return "The circuit has no sampler, and so no risk figures."
+    return (
+        "The circuit has no sampler: its figures come from its characteristic function by Fourier "
+        "inversion, and its joint tails from some of the pairs. Given the weighted sum of log "
+        "returns, a portfolio's simple return is taken as normal with its exact mean; that spread "
+        f"moves the 99% expected shortfall by {error}."
+    )
 
 
 def _portfolio_convention(comparison: ModelComparison) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from qpg_cli.optics.circuit import NoSampler
 from qpg_cli.store.runs import DEFAULT_RUNS_DIR
 from qpg_cli.store.trained import TrainedRun
 from qpg_cli.workflows.evaluate import evaluate
@@ -21,9 +22,13 @@ def run(
     """Fetch, train, sample and evaluate."""
     trained = train(config, overrides, runs_dir, jobs)
     stored = TrainedRun.open(Path(trained.summary["run"]))
-    sampled, evaluated = sample(stored), evaluate(stored)
+    try:
+        sampled = sample(stored)
+    except NoSampler as reason:
+        sampled = Outcome({"no_samples": str(reason)}, [], [f"No samples were drawn. {reason}"])
+    evaluated = evaluate(stored)
     return Outcome(
         trained.summary | sampled.summary | evaluated.summary,
         [*evaluated.tables, *sampled.tables],
-        [*trained.notes, *evaluated.notes],
+        [*trained.notes, *sampled.notes, *evaluated.notes],
     ).about(stored)

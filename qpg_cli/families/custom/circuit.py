@@ -146,9 +146,8 @@ class CustomCircuit(Circuit):
         engine = wide if is_whole and wide and wide.has_density else self.few_modes
         if engine is None:
             raise NoExactForm(
-                f"Beyond {FEW_MODES} modes, a custom circuit has an exact density only for whole "
-                "rows, and when its meshes are real and its loss is even. Its characteristic "
-                "function is always exact."
+                f"Beyond {FEW_MODES} modes, or with lossy splitters, a custom circuit has an exact "
+                "density only for whole rows, real meshes and even loss. Its MMD is always exact."
             )
         if not is_whole and isinstance(engine, FewModes):
             return engine.projected_log_density(self._map[is_seen], values)
@@ -178,7 +177,12 @@ class CustomCircuit(Circuit):
                 "samples here, train with mesh in place of complex-mesh, with "
                 f"circuit.transmission: 0.5, or on at most {FEW_MODES} assets."
             )
-        return Sampler(engine.draw, self._map.T, block_values=_BLOCK_ROWS * self.modes)
+        return Sampler(
+            engine.draw,
+            self._map.T,
+            block_values=_BLOCK_ROWS * self.modes,
+            affordable_shots=engine.affordable_shots,
+        )
 
     def on_device(self, device: Device, most_squeezing: float = np.inf) -> Self:
         check_device(device, self.modes)

@@ -15,6 +15,7 @@ from qpg_cli.optics import Complexes, Floats
 # that is aimed for. Four modes aim lower, because their work grows as the cutoff's fifth power.
 LARGEST_CUTOFFS = {1: 200, 2: 160, 3: 100, 4: 44}
 _AIMED_OVERFLOWS = dict.fromkeys((1, 2, 3), fock.NEGLIGIBLE_OVERFLOW) | {4: 1e-12}
+_AFFORDABLE_SHOTS = {1: 10**7, 2: 200_000, 3: 60_000, 4: 30_000}
 _BLOCK_VALUES = 2**21
 _MOST_BLOCK_ROWS = 4096
 
@@ -103,6 +104,10 @@ class FewModes:
         positions = self._draws.positions(shots, rng)
         noise = rng.standard_normal(positions.shape) * np.sqrt(1 - self._transmission)
         return positions * np.sqrt(self._transmission) + noise
+
+    @property
+    def affordable_shots(self) -> int:
+        return _AFFORDABLE_SHOTS[self.amplitudes.ndim]
 
     @cached_property
     def _draws(self) -> JointDraws:

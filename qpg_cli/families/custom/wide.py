@@ -4,20 +4,22 @@ The characteristic function is a product over the sources, and is always exact. 
 when each source can be drawn on its own, and the density when the outcomes are independent draws.
 """
 
+import sys
 from collections.abc import Callable, Sequence
 from functools import cached_property
 
 import numpy as np
 
-from qpg_cli.families.custom import fock, hermite, wigner
+from qpg_cli.families.custom import fock, hermite
 from qpg_cli.families.custom.channel import gaussian_channel
 from qpg_cli.families.custom.layers import Layer, first_mesh
+from qpg_cli.families.custom.source_product import SourceProduct
 from qpg_cli.families.custom.wigner import Source
 from qpg_cli.optics import Complexes, Floats
 
 LARGEST_CUTOFF = 200  # beyond it the Hermite functions underflow where they are needed
 _ROUNDING = 1e-10  # of a matrix that has been through a mesh's angles and back
-_BLOCK_ROWS = 4096  # keeps a block's Hermite functions in the processor's cache
+_AFFORDABLE_DRAWS = 10**6  # from Wigner functions
 
 
 def sources_of(layers: Sequence[Layer], modes: int) -> tuple[fock.State, list[Source]]:
@@ -33,6 +35,7 @@ class Wide:
     ) -> None:
         state, self.sources = sources_of(layers, len(transmission))
         self.cutoff, self.overflow = state.amplitudes.shape[1], float(state.overflow.max())
+        self._product = SourceProduct(self.sources)
         later = layers[first_mesh([layer.kind for layer in layers]) :]
         self.channel = gaussian_channel(later, transmission, splitter_transmission)
         self.mean, self.covariance = self.channel.moments(state.amplitudes)
@@ -49,15 +52,8 @@ class Wide:
         return not self._shows_both.any()
 
     def characteristic(self, frequencies: Floats) -> Complexes:
-        found = self.channel.gaussian_factor(frequencies)
-        for start in range(0, len(found), _BLOCK_ROWS):
-            rows = slice(start, start + _BLOCK_ROWS)
-            u, v = (frequencies[rows] @ part for part in self.channel[:2])
-            for index, source in enumerate(self.sources):
-                found[rows] *= wigner.characteristic(
-                    source.series[None], u[None, :, index], v[None, :, index]
-                )[0]
-        return found
+        u, v = (part.T @ frequencies.T for part in self.channel[:2])
+        return self._product(u, v) * self.channel.gaussian_factor(frequencies)
 
     @cached_property
     def _own_noise(self) -> Floats | None:
@@ -108,6 +104,10 @@ class Wide:
     @property
     def can_draw(self) -> bool:
         return self._draws is not None
+
+    @property
+    def affordable_shots(self) -> int:
+        return _AFFORDABLE_DRAWS // int(self._shows_both.sum()) if not self.is_real else sys.maxsize
 
     @cached_property
     def _source_draws(self) -> list[Callable[[int, np.random.Generator], Floats]]:

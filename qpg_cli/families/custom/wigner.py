@@ -86,6 +86,12 @@ class Source:
         series = self._after_loss(transmission)
         return hermite.terms(len(series), x).T @ series @ hermite.terms(len(series), p)
 
+    def characteristic_table(self, frequencies: Floats) -> Complexes:
+        """`characteristic` at every pair (u, v) of these."""
+        count = len(self.series)
+        turned = hermite.quarter_turns(count)[:, None] * hermite.terms(count, frequencies)
+        return 2 * math.pi * turned.T @ by_parts(self.series.__matmul__, turned)
+
     def negativity(self, transmission: float = 1.0) -> float:
         """The volume of W below zero, after loss."""
         reach = math.sqrt(4 * transmission * len(self.amplitudes)) + 4
