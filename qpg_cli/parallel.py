@@ -11,7 +11,7 @@ import sys
 import threading
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager
 from multiprocessing import context, parent_process
 from types import ModuleType
 from typing import Any, TypeVar
@@ -21,8 +21,6 @@ from qpg_cli.errors import QpgError
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-# A user's signal.py must not hide Python's, and workers must not fight over cores.
-_SWITCHED_ON = ("PYTHONSAFEPATH", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 _starting = threading.Lock()  # pebble replaces a dead worker from a thread
 _function: Callable[[Any], Any]
 
@@ -83,22 +81,20 @@ def mapped(
             yield early.pop(due)
 
 
-def _switched_on() -> ExitStack:
-    undo = ExitStack()
-    undo.enter_context(_starting)
-    for name in _SWITCHED_ON:
-        if name in os.environ:
-            undo.callback(os.environ.update, {name: os.environ[name]})
-        else:
-            undo.callback(os.environ.pop, name)
-        os.environ[name] = "1"
-    return undo
+@contextmanager
+def _without_the_working_folder() -> Iterator[ExitStack]:
+    """For starting a Python, whose own modules a user's signal.py would otherwise hide."""
+    with _starting, ExitStack() as undo:
+        if not os.environ.get("PYTHONSAFEPATH"):
+            os.environ["PYTHONSAFEPATH"] = "1"
+            undo.callback(os.environ.pop, "PYTHONSAFEPATH")
+        yield undo
 
 
 class _Process(context.SpawnProcess):
     def start(self) -> None:
         """Without running the caller's script again, and deaf to the terminal's Ctrl-C."""
-        with _switched_on() as undo:
+        with _without_the_working_folder() as undo:
             undo.callback(sys.modules.update, __main__=sys.modules["__main__"])
             sys.modules["__main__"] = ModuleType("__main__")
             if os.name == "posix":
@@ -108,10 +104,10 @@ class _Process(context.SpawnProcess):
 
 
 class _Context(context.SpawnContext):
-    Process = _Process  # type: ignore[assignment]
+    Process = _Process
 
     def RLock(self) -> Any:
-        with _switched_on():  # the first lock starts Python's resource tracker, a process too
+        with _without_the_working_folder():  # the first lock starts Python's resource tracker
             return super().RLock()
 
 

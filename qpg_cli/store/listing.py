@@ -100,7 +100,10 @@ def _state(directory: Path, record: dict[str, Any]) -> tuple[str, str]:
     if status != "complete":
         return status, ""
     if record["command"] == "train":
-        fit = record["fit"]
+        fit, span = record["fit"], record.get("training_span", {})
+        sections = (span, record["metrics"], record["files"], record["versions"])
+        if not (all(isinstance(each, dict) for each in sections) and record["data"]["source"]):
+            raise ValueError("a section is missing")
         return status, f"{fit['ansatz']}, {fit['modes']} modes, {fit['status']}"
     return status, _findings(record)
 

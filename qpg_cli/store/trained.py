@@ -108,10 +108,6 @@ class TrainedRun:
             raise InputError(
                 f"The run {directory} is not complete: its status is {entry.status!r}. Train again."
             )
-        with reading(directory, RECORD_FILE):
-            for key in ("data", "fit", "metrics", "files"):
-                if not isinstance(record[key], dict):
-                    raise ValueError(f"{key} is not a section")
         run = cls(directory, record)
         if record["format_version"] == 1:
             run._check_without_checksums()

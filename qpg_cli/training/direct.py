@@ -118,7 +118,10 @@ def _blockwise_design(problem: Problem) -> Design | None:
 def _obstacle(problem: Problem, needed: float | None, is_singular: bool) -> str:
     """Each remedy that is named leads towards an exact fit, and is within qpg's limits."""
     lowest, allowed = problem.squeezing_bounds
-    shrink = "set data.correlation: shrunk, or leave out an asset that others nearly determine"
+    shrink = (
+        "leave out an asset that others nearly determine, "
+        "or (for rows) set data.correlation: shrunk"
+    )
     if is_singular:
         return (
             "The target is singular (fewer rows than assets, or an asset that others determine), "

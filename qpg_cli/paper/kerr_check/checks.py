@@ -136,7 +136,7 @@ def non_gaussianity(model: Model) -> Metrics:
     kinds = [column.kind for column in circuit.columns()]
     with suppress(NoExactForm):
         kurtosis = dict(zip(model.assets, circuit.excess_kurtosis().tolist(), strict=True))
-    found = {
+    found: Metrics = {
         "is_gaussian": circuit.is_gaussian,
         "ancillas": kinds.count("cross_kerr"),
         "relative_entropy": None if "kerr" in kinds else 0.0,
