@@ -40,7 +40,8 @@ def aligned(panel: Panel, settings: DataConfig, source: str) -> Dataset:
     dataset = _on_trading_days(Dataset(panel.assets, dates, values, settings.kind, reading))
     check_kind(dataset, settings)
     if dataset.kind == "prices":
-        dataset = _cleaned(_with_splits_settled(_cleaned(dataset), panel.adjusted, settings.splits))
+        dataset = _with_splits_settled(_cleaned(dataset), panel.adjusted, settings.splits)
+        dataset = _cleaned(dataset) if settings.splits == "adjust" else dataset
         dataset = dataset.noting(notes=dataset.reading.notes + spacing_notes(dataset.dates))
     if dataset.dates is not None and (settings.start or settings.end):
         _check_window(dataset.dates, settings, source)
@@ -108,20 +109,21 @@ def _without_false_prices(dataset: Dataset) -> Dataset:
 
 
 def _restless(prices: np.ndarray) -> list[int]:
-    before, after = prices[:-1], prices[1:]
-    is_calm = (after / _LEAST_FLAW < before) & (before / _LEAST_FLAW < after)
-    return np.flatnonzero(~is_calm.all(axis=0)).tolist()
+    with np.errstate(over="ignore"):
+        ratios = prices[1:] / prices[:-1]
+    highest, lowest = ratios.max(axis=0, initial=1), ratios.min(axis=0, initial=1)
+    return np.flatnonzero(~((highest < _LEAST_FLAW) & (lowest > 1 / _LEAST_FLAW))).tolist()
 
 
 def _with_splits_settled(dataset: Dataset, adjusted: frozenset[str], choice: str | None) -> Dataset:
-    prices, flaws = dataset.values.copy(order="K"), []
+    prices, flaws = dataset.values.copy() if choice == "adjust" else dataset.values, []
     for column in _restless(prices):
         asset, returns = dataset.assets[column], np.diff(np.log(prices[:, column]))
         returns[dataset.is_gap] = np.nan
         for row, kind, ratio in steps(returns):
             if kind == "split" and (asset in adjusted or choice == "keep"):
                 kind = "kept_split"
-            elif kind == "split":
+            elif kind == "split" and choice:
                 prices[: row + 1, column] *= ratio
             if kind != "split_lookalike" or asset not in adjusted:
                 flaws.append(Flaw(kind, asset, dataset.label(row + 1), float(np.exp(returns[row]))))

@@ -51,20 +51,21 @@ class Flaw:
 
 def stale_cells(prices: Floats) -> np.ndarray:
     """Repeats of the last price, where there are more than its tick size explains."""
-    is_stale, is_telling = np.zeros((2, *prices.shape), bool)
-    may_repeat = np.isnan(prices).any(axis=0) | (prices[1:] == prices[:-1]).any(axis=0)
-    for column in np.flatnonzero(may_repeat):
-        rows = np.flatnonzero(~np.isnan(prices[:, column]))
+    is_stale, is_telling = np.zeros_like(prices, bool), np.zeros_like(prices, bool)
+    is_telling[1:] = prices[1:] == prices[:-1]
+    # Every rule needs four repeats within two months, so most assets take no further look.
+    cells, is_missing = np.flatnonzero(is_telling.T), np.isnan(prices)
+    bunched = cells[3:][cells[3:] - cells[:-3] <= 2 * _MONTH] // len(prices)
+    for column in np.union1d(bunched, np.flatnonzero(is_missing.any(axis=0))):
+        rows = np.flatnonzero(~is_missing[:, column])
         moves = np.abs(np.diff(prices[rows, column]))
-        if moves.any() and not moves.all():
-            rates = np.full(len(moves), _REPEAT_RATES[0])
-            if _too_many(moves == 0, rates).any():
-                rates = _repeat_rates(moves)
-                is_stale[rows[1:], column] = _too_many(moves == 0, rates)
-            is_telling[rows[1:], column] = (moves == 0) & (rates < _COARSE)
+        if moves.any() and _too_many(moves == 0, np.full(len(moves), _REPEAT_RATES[0])).any():
+            rates = _repeat_rates(moves)
+            is_stale[rows[1:], column] = _too_many(moves == 0, rates)
+            is_telling[rows[1:], column] &= rates < _COARSE
     # A holiday that was filled in repeats most prices at once. Two may do so by chance.
     repeats = is_telling.sum(axis=1)
-    is_holiday = (2 * repeats > (~np.isnan(prices)).sum(axis=1)) & (repeats > 1)
+    is_holiday = (2 * repeats > (~is_missing).sum(axis=1)) & (repeats > 1)
     is_holiday &= (repeats > 2) | (is_holiday.sum() > max(2, len(prices) / 100))
     return is_stale | (is_telling & is_holiday[:, None])
 
