@@ -19,7 +19,8 @@ from qpg_cli.errors import InputError
 
 _LONG_WEEKEND = 4  # rows
 _LONGEST_HOLIDAY = 14  # days
-_MOST_UNCOVERED = 0.05
+_MOST_UNCOVERED, _MOST_HOLIDAYS = 0.05, 0.12
+_CLOSED = "most assets have no value"
 _LEAST_FLAW = 1.35  # an asset that never moves by this factor has no slip or split to look for
 
 
@@ -59,7 +60,7 @@ def _on_trading_days(dataset: Dataset) -> Dataset:
     present, dates, reading = ~np.isnan(dataset.values), dataset.dates, dataset.reading
     if present.all():
         return dataset
-    is_closed = _is_closed(present, dates)
+    is_closed = _is_closed(present, dates, dataset.kind)
     for index in np.flatnonzero(~present[~is_closed].any(axis=0))[:1]:
         raise InputError(
             f"{reading.source} has no values for {dataset.assets[index]!r} on the dates that are "
@@ -67,30 +68,34 @@ def _on_trading_days(dataset: Dataset) -> Dataset:
         )
     if not is_closed.any():
         return dataset
-    dropped = Counter(reading.dropped) + Counter(
-        {"most assets have no value": int(is_closed.sum())}
-    )
-    dates = None if dates is None else dates[~is_closed]
-    return replace(dataset, dates=dates, values=dataset.values[~is_closed]).noting(
-        dropped=dict(dropped)
-    )
+    dropped = Counter(reading.dropped) + Counter({_CLOSED: int(is_closed.sum())})
+    return dataset.only(~is_closed).noting(dropped=dict(dropped))
 
 
-def _is_closed(present: np.ndarray, dates: np.ndarray | None) -> np.ndarray:
+def _is_closed(present: np.ndarray, dates: np.ndarray | None, kind: str) -> np.ndarray:
     """Where most assets do not trade, of those that have been listed and not yet delisted."""
-    is_listed = np.maximum.accumulate(present) & np.maximum.accumulate(present[::-1])[::-1]
-    trading, listed = 2 * present.sum(axis=1), is_listed.sum(axis=1)
-    is_closed, is_thin = (trading < listed) | (trading == 0), trading < present.shape[1]
+    listed = (np.maximum.accumulate(present) & np.maximum.accumulate(present[::-1])[::-1]).sum(1)
+    trading = present.sum(axis=1)
+    is_closed = (2 * trading < listed) | (trading == 0)
     if dates is None:  # nothing would later show that a return spans a long closure
-        return (is_closed & (run_lengths(is_closed) <= _LONG_WEEKEND)) | (listed == 0)
-    days = weekdays(dates)
+        is_brief = is_closed & (run_lengths(is_closed) <= _LONG_WEEKEND)
+        return is_brief | (listed == 0) if kind == "prices" else trading == 0
+    # Where the table starts or ends in a holiday, most assets seem not to be listed.
+    is_thin, days = 2 * trading < present.shape[1], weekdays(dates)
+    is_thin = np.minimum.accumulate(is_thin) | np.minimum.accumulate(is_thin[::-1])[::-1]
     is_nonstop = present[days == 5].any(axis=0) & present[days == 6].any(axis=0)
     if 0 < 2 * is_nonstop.sum() <= len(is_nonstop):
         # Assets that never close win no tie, and open no weekend before the others list.
         is_alone = ~present[:, ~is_nonstop].any(axis=1)
         is_thin |= is_alone
         is_closed |= is_alone & ~np.isin(days, days[~is_alone])
-    return is_closed | (is_thin & (run_lengths(is_thin) <= _LONG_WEEKEND))
+    is_closed |= is_thin & (run_lengths(is_thin) <= _LONG_WEEKEND)
+    # Daily prices that are often absent are holes: no market has so many holidays.
+    is_hole = (trading == 0) & (listed > 0) & np.isin(days, days[~is_closed])
+    is_hole &= run_lengths(is_hole) < _LONGEST_HOLIDAY
+    is_daily = np.sum(np.diff(dates[~is_closed]) == np.timedelta64(1, "D")) > len(dates) / 20
+    is_sparse = is_hole.sum() > max(_MOST_HOLIDAYS * len(dates), _LONGEST_HOLIDAY)
+    return is_closed & ~(is_hole & is_daily & is_sparse & (kind == "prices"))
 
 
 def _without_false_prices(dataset: Dataset) -> Dataset:
@@ -145,10 +150,8 @@ def _check_window(dates: np.ndarray, settings: DataConfig, source: str) -> None:
     period = longest_period(days) / DAY if len(days) > 1 else 0
     bare, step = lengths[lengths > max(_LONGEST_HOLIDAY, period)].sum(), int(lengths.argmax())
     if bare > _MOST_UNCOVERED * lengths.sum():
-        fixes = {
-            0: f"data.start to {days[0]} or later",
-            len(days): f"data.end to {days[-1]} or earlier",
-        }
+        fixes = {0: f"data.start to {days[0]} or later"}
+        fixes[len(days)] = f"data.end to {days[-1]} or earlier"
         raise InputError(
             f"{source} has no rows between {marks[step]} and {marks[step + 1]}, so "
             f"{bare / lengths.sum():.0%} of the window has no data. Set "

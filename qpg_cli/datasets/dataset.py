@@ -94,12 +94,13 @@ class Dataset:
         """The rows behind `observations[start:stop]`, which must not be empty."""
         observed = self._observed_rows[start:stop]
         rows = slice(observed[0] - (self.kind == "prices"), observed[-1] + 1)
-        dates = None if self.dates is None else self.dates[rows]
-        part = replace(self, dates=dates, values=self.values[rows])
         labels = set(map(self.label, range(rows.start, rows.stop))) if self.reading.flaws else ()
-        return part.noting(
-            dropped={}, flaws=tuple(f for f in self.reading.flaws if f.date in labels)
-        )
+        flaws = tuple(flaw for flaw in self.reading.flaws if flaw.date in labels)
+        return self.only(rows).noting(dropped={}, flaws=flaws)
+
+    def only(self, rows: slice | np.ndarray) -> "Dataset":
+        dates = None if self.dates is None else self.dates[rows]
+        return replace(self, dates=dates, values=self.values[rows])
 
     def label(self, row: int | np.integer) -> str:
         return f"row {row + 1}" if self.dates is None else str(self.dates[row])
@@ -142,19 +143,10 @@ class Dataset:
 
     def summary(self) -> dict[str, object]:
         """What was read, as it is printed and stored."""
-        span = {}
-        if self.dates is not None:
-            span = {"start": str(self.dates[0]), "end": str(self.dates[-1])}
+        span = {} if self.dates is None else {"start": self.label(0), "end": self.label(-1)}
         counts = {}
         if self.observations is not None:
-            present, seen = ~np.isnan(self.values), (~np.isnan(self.observations)).sum(axis=0)
-            firsts, lasts = present.argmax(axis=0), self.rows - 1 - present[::-1].argmax(axis=0)
-            spans = {
-                asset: {"start": self.label(first), "end": self.label(last), "observations": count}
-                for asset, first, last, count in zip(
-                    self.assets, firsts, lasts, seen.tolist(), strict=True
-                )
-            }
+            spans = {asset: self._span(column) for column, asset in enumerate(self.assets)}
             counts = {"observations": len(self.observations), "spans": spans}
         return {
             "source": self.reading.source,
@@ -169,6 +161,11 @@ class Dataset:
             "notes": self.reading.all_notes,
             "flaws": list(map(asdict, self.reading.flaws)),
         }
+
+    def _span(self, column: int) -> dict[str, object]:
+        first, last = np.flatnonzero(~np.isnan(self.values[:, column]))[[0, -1]]
+        count = int((~np.isnan(np.asarray(self.observations)[:, column])).sum())
+        return {"start": self.label(first), "end": self.label(last), "observations": count}
 
 
 def check_observations(observations: Floats, assets: tuple[str, ...], when: str = "") -> None:

@@ -27,10 +27,8 @@ def cache_directory() -> Path:
 def yahoo_dataset(settings: DataConfig, refresh: bool = False, tries: int | None = None) -> Dataset:
     """Downloads what the cache lacks. Each ticker is kept as it arrives, and all are needed."""
     assets, start, end = _request(settings)
-    folder = cache_directory() / "prices"
-    files = {
-        asset: folder / f"{quote(asset.upper(), safe='')}_{start}_{end}.csv" for asset in assets
-    }
+    folder, ending = cache_directory() / "prices", f"_{start}_{end}.csv"
+    files = {asset: folder / (quote(asset.upper(), safe="") + ending) for asset in assets}
     closes = {asset: None if refresh else _read(file) for asset, file in files.items()}
     missing = [asset for asset in assets if closes[asset] is None]
     for asset in progress.track(missing, "Downloading from Yahoo"):
@@ -42,12 +40,8 @@ def yahoo_dataset(settings: DataConfig, refresh: bool = False, tries: int | None
         labels = series.index.strftime("%Y-%m-%d")
         write_table(files[asset], ["Date", "Close"], labels, series.to_numpy()[:, None])
     frame = pd.DataFrame(closes).sort_index()
-    panel = Panel(
-        assets,
-        frame.index.to_numpy("datetime64[D]"),
-        frame.to_numpy(float),
-        adjusted=frozenset(assets),
-    )
+    dates = frame.index.to_numpy("datetime64[D]")
+    panel = Panel(assets, dates, frame.to_numpy(float), adjusted=frozenset(assets))
     _check_positive(frame)
     source = "Yahoo" if missing else "Yahoo (cached)"
     return aligned(panel, settings.model_copy(update={"end": end}), source)

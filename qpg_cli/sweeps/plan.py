@@ -6,6 +6,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from qpg_cli import __version__, progress
 from qpg_cli.config.schema import Config
 from qpg_cli.config.sweep import SweepConfig, Windows
@@ -146,13 +148,17 @@ def _window_starts(dataset: Dataset, windows: Windows) -> range:
         raise InputError(
             "A correlation matrix has no rows to take windows of. Remove sweep.windows."
         )
-    count, size = len(dataset.observations), windows.length + windows.horizon
+    # Windows run from the last listing to the first delisting.
+    is_seen, size = ~np.isnan(dataset.observations), windows.length + windows.horizon
+    first = int(is_seen.argmax(axis=0).max()) if len(is_seen) else 0
+    count = int(is_seen[::-1].cumsum(axis=0).all(axis=1).sum()) - first
     if size > count:
         keys = "sweep.windows.length" + (" and horizon" if windows.horizon else "")
         raise InputError(
-            f"A window needs {size:,} observations, and the data has {count:,}. Lower {keys}."
+            f"A window needs {size:,} observations, and the data has {max(count, 0):,} while "
+            f"all assets are listed. Lower {keys}."
         )
-    starts = range(0, count - size + 1, windows.step)
+    starts = range(first, first + count - size + 1, windows.step)
     check_count(len(starts))
     return starts
 

@@ -159,3 +159,30 @@ def test_intraday_files_are_lined_up_by_their_zones_or_refused():
 def test_weekly_rows_among_daily_ones_are_pointed_out(weekly):
     pd.concat([PRICES[:weekly:5], PRICES[weekly:]]).to_csv("table.csv")
     assert "unlike periods" in read("table.csv").reading.notes[0]
+
+
+def test_a_hole_before_another_asset_lists_costs_the_third_nothing():
+    table = PRICES.assign(B=PRICES["B"].drop(PRICES.index[50]), C=PRICES["C"][200:])
+    table.to_csv("table.csv")
+    assert_holds(read("table.csv"), table)
+
+
+def test_a_lone_assets_frequent_holes_are_no_holidays():
+    rows = np.flatnonzero(np.random.default_rng(0).random(298) < 0.4) + 1
+    table = pd.read_csv(without("B", rows), index_col=0)[["B"]]
+    table.ffill().to_csv("filled.csv")
+    for path in ("table.csv", "filled.csv"):
+        found = read(path, assets=["B"]).observations
+        assert np.allclose(found, np.log(table).diff().dropna(), 0, 1e-14)
+
+
+@pytest.mark.parametrize("ansatz", ["pairs", "tails"])
+def test_a_sweeps_windows_lie_where_every_asset_is_listed(qpg, ansatz):
+    path = without("B", [*range(100), 150, 245, *range(280, 300)])
+    windows = "sweep.windows={length: 100, step: 40, horizon: 20}"
+    result = qpg(
+        "sweep", path, "--json", "--jobs", "1", settings=[windows, f"circuit.ansatz={ansatz}"]
+    )
+    cells = pd.read_csv(Path(result.json["run"], "summary.csv"))
+    assert list(cells["window_start"]) == [str(PRICES.index[row].date()) for row in (101, 141)]
+    assert np.isfinite(cells["log_likelihood"]).all()

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -13,7 +14,7 @@ import pyarrow.csv
 from qpg_cli.datasets.settings import DataConfig
 from qpg_cli.datasets.tables.body_start import first_data_row
 from qpg_cli.datasets.tables.cells import MISSING, Holds, holds
-from qpg_cli.datasets.tables.grid import SAMPLE_ROWS, Grid, filled_rows, grid_from_rows
+from qpg_cli.datasets.tables.grid import SAMPLE_ROWS, Grid, filled_rows, grid_from_rows, padded
 from qpg_cli.datasets.tables.limits import check_cells
 from qpg_cli.datasets.tables.vocabulary import DATE_WORDS, TICKER_WORDS, word
 from qpg_cli.errors import InputError
@@ -59,7 +60,7 @@ def _lines(text: str) -> Iterator[str]:
     return (match[0] for match in _LINE.finditer(text))
 
 
-def _records(lines: Iterator[str], separator: str) -> Iterator[list[str]]:
+def _records(lines: Iterator[str], separator: str) -> Any:
     if separator == " ":
         lines = (line.strip() for line in lines)
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)
@@ -111,16 +112,20 @@ def _read_rectangle(
     has_spaced_quote = '"' in text and f'{separator} "' in text  # one character is found far sooner
     if is_ragged or separator == " " or decimal == "comma" or has_spaced_quote:
         return None
-    head = [(row + [""] * width)[:width] for row in rows[:start]]
+    head = [padded(row, width) for row in rows[:start]]
     probes = rows[start :: max(1, (len(rows) - start) // 4)]
     types = {
         str(column): _column_type(column, head, probes, separator == "," or decimal == "point")
         for column in range(width)
     }
-    first = sample[start][0]
+    first, above = sample[start][0], _records(_lines(text), separator)
+    list(islice(above, first - 1))
+    reading = pyarrow.csv.ReadOptions(column_names=list(types), skip_rows=above.line_num)
+    reading.block_size, reading.use_threads = _BLOCK_BYTES, len(utf8) > _BLOCK_BYTES
+    parsing = pyarrow.csv.ParseOptions(delimiter=separator, ignore_empty_lines=False)
+    converting = pyarrow.csv.ConvertOptions(column_types=types, null_values=_NULLS)
     try:
-        body = pa.py_buffer(utf8)[_bytes_above(text, separator, first - 1) :]
-        table = _arrow_table(body, separator, types)
+        table = pyarrow.csv.read_csv(pa.BufferReader(utf8), reading, parsing, converting)
     except pa.ArrowInvalid:
         return None
     check_cells(table.num_rows * width, source)
@@ -141,25 +146,3 @@ def _column_type(
     if is_plain and (expects_point or any(_PROVES_POINT.search(cell[1:]) for cell in cells)):
         return pa.float64()
     return pa.string()
-
-
-def _bytes_above(text: str, separator: str, records: int) -> int:
-    above: list[str] = []
-
-    def noted(line: str) -> str:
-        above.append(line)
-        return line
-
-    list(islice(_records(map(noted, _lines(text)), separator), records))
-    return len("".join(above).encode())
-
-
-def _arrow_table(body: pa.Buffer, separator: str, types: dict[str, pa.DataType]) -> pa.Table:
-    return pyarrow.csv.read_csv(
-        pa.BufferReader(body),
-        pyarrow.csv.ReadOptions(
-            column_names=list(types), block_size=_BLOCK_BYTES, use_threads=len(body) > _BLOCK_BYTES
-        ),
-        pyarrow.csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
-        pyarrow.csv.ConvertOptions(column_types=types, null_values=_NULLS),
-    )

@@ -79,9 +79,7 @@ class Grid:
         for row in np.flatnonzero(self.misfit * rows)[:1]:
             fault = "fewer cells than the header, so it may be cut off. Complete or remove the row"
             if self.misfit[row] > 0:
-                fault = (
-                    "more cells than the header. Put quotes around numbers that hold the separator"
-                )
+                fault = "more cells than the header. Quote numbers that hold the separator"
             raise InputError(f"{self.source}, row {self.rows[row]} has {fault}.")
 
     def without(self, unwanted: np.ndarray, reason: str) -> "Grid":
@@ -157,12 +155,12 @@ def _grid(numbered: Iterator[NumberedRow], source: str, is_delimited: bool) -> G
             numbers.append(number)
             is_long = len(row) > length and _filled_width(row) > named
             misfit.append(is_long - (len(row) < min(named, usual)) if is_delimited else 0)
-            cells += _padded(row, width)
+            cells += padded(row, width)
         batches.append(pa.array(cells, pa.string()))
     table = pa.concat_arrays(batches)
     return Grid(
         source,
-        [_padded(row, width) for row in head],
+        [padded(row, width) for row in head],
         [table.take(np.arange(column, len(table), width)) for column in range(width)],
         np.array(numbers),
         np.array(misfit),
@@ -184,5 +182,5 @@ def _filled_width(row: Sequence[str]) -> int:
     return next((width for width in range(len(row), 0, -1) if row[width - 1].strip()), 0)
 
 
-def _padded(row: list[str], width: int) -> list[str]:
+def padded(row: list[str], width: int) -> list[str]:
     return row if len(row) == width else row[:width] + [""] * (width - len(row))
