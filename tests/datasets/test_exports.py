@@ -36,6 +36,8 @@ CLOCKS = {
         "ano": DATES.year,
         "wd": DATES.day_of_week,
     },
+    "day of the year": {"a": DATES.year, "n": DATES.day_of_year},
+    "decimal years": {"Date": DATES, "x": (DATES.year + DATES.day_of_year / 366).round(3)},
     "unix": {"ts": UNIX * 1000},
     "eight digits": {"n": ROW + 1, "trd": DATES.strftime("%Y%m%d")},
     "beside a date": {"Date": DATES, "yr": DATES.year, "doy": DATES.day_of_year, "epoch": UNIX},
@@ -143,6 +145,17 @@ def test_own_returns_win_over_unadjusted_prices(fields):
     for shape, assets in ((table, ["A", "B"]), (table.xs("A", level=1), ["A"])):
         dataset = read(written(shape, "A.csv", index=True))
         assert np.allclose(dataset.observations, np.log1p(RETURNS[assets][1:]), 0, 1e-7)
+
+
+def test_a_total_return_index_under_a_joined_name():
+    table = PRICES.add_suffix(" Close").join((100 * TOTAL).add_suffix(" TRI"))
+    assert_holds(read(written(table, index=True)), 100 * TOTAL)
+
+
+def test_rounded_changes_do_not_replace_the_prices():
+    table = BARS["A"].assign(x=(100 * PRICES["A"].pct_change()).round(2))
+    table = table.assign(y=table["v"] * 1.5, z=table["v"] * 2)
+    assert_holds(read(written(table, "A.csv", index=True)), PRICES[["A"]])
 
 
 def test_a_letter_code_is_a_missing_return():

@@ -32,6 +32,7 @@ def numbered_by_table(rows: Iterable[NumberedRow]) -> Iterator[tuple[int, Number
         if headers and last:
             is_titled, above = words[0][1] is not headers[0], last[1][0].strip()
             is_old = label in seen and _texts(row) == _texts(last[1])
+            is_old |= not is_dated(row) and Holds.DATE not in map(holds, row)
             starts_again = is_titled and (
                 is_old or (label.isdecimal() and len(label) != len(above))
             )

@@ -1,5 +1,6 @@
 """Columns of numbers that tell the time: as the dates, beside them, or in place of them."""
 
+import re
 from itertools import pairwise
 
 import numpy as np
@@ -16,18 +17,19 @@ from qpg_cli.optics import Floats
 
 _EDGE = 8  # columns at either side of a table, where clocks are
 _FEWEST_ROWS = 6
+_WHOLE_OR_YEAR = re.compile(r"\d+(\.0)?|\d{4}\.\d+")
 Columns = dict[int, Floats]
 Found = tuple[list[int], Stamps] | None  # the columns that make up the dates, and the dates
 
 
 def edge_numbers(grid: Grid, names: list[str], settings: DataConfig, is_dated: bool) -> Columns:
-    """The columns that could be clocks. Beside written dates, those hold whole numbers."""
+    """The columns that could be clocks. Beside written dates, those hold whole numbers or years."""
     columns = []
     for at, name in enumerate(names):
         is_near = min(at, len(names) - 1 - at) < _EDGE or word(name) in DATE_WORDS
         is_label = at == 0 and word(name) in DATE_WORDS | INDEX_WORDS
         is_free = is_near and (is_label or name not in (settings.assets or ()))
-        if is_free and (not is_dated or grid.cell(0, at).removesuffix(".0").isdecimal()):
+        if is_free and (not is_dated or _WHOLE_OR_YEAR.fullmatch(grid.cell(0, at))):
             columns.append(at)
     return dict(zip(columns, read_numbers(grid, columns).T, strict=True))
 
@@ -46,6 +48,12 @@ def numbered_dates(grid: Grid, numbers: Columns, names: list[str], order: str | 
             text = pa.array([form.format(*row) for row in rows])
             stamps = written_stamps(text, grid, parts[0], names[parts[0]], order)
             return list(parts), stamps
+    for first, second in pairwise(whole):
+        year, day = np.nan_to_num([numbers[first], numbers[second]]).astype(int)
+        is_ordinal = year.min() > 1800 and day.max() > 53  # a day of the year, and not a week
+        if is_ordinal and _turns_like_a_calendar([year, (day + 30) // 31, (day + 30) % 31 + 1]):
+            days = (year - 1970).astype("datetime64[Y]") + (day - 1).astype("timedelta64[D]")
+            return [first, second], Stamps(days.astype("datetime64[us]"))
     for at in sorted(numbers, key=lambda at: words[at] not in DATE_WORDS):
         known, is_named = numbers[at][np.isfinite(numbers[at])], words[at] in DATE_WORDS
         if is_named and 2 * len(known) <= len(grid.rows) and words[at] not in ("time", "day"):
@@ -54,7 +62,8 @@ def numbered_dates(grid: Grid, numbers: Columns, names: list[str], order: str | 
                 "qpg knows. Write the dates as YYYY-MM-DD."
             )
         is_meant = is_named and len(known) and (at == 0 or at in whole)
-        is_meant = is_meant or (at == 0 and _runs_like_dates(known, words[at]))
+        is_unix = len(known) > 2 and known.min() > 6e8 and np.median(np.diff(known)) % 60 == 0
+        is_meant = is_meant or ((at == 0 or is_unix) and _runs_like_dates(known, words[at]))
         # Under any name, and in any order, a column of nothing but days such as 20240131.
         is_plain = len(known) >= _FEWEST_ROWS and 1.8e7 < known.min() < known.max() < 2.2e7
         if is_meant or is_plain:
@@ -101,7 +110,8 @@ def with_time_of_day(stamps: Stamps, numbers: Columns, used: list[int]) -> tuple
         if count is None or not _is_whole(count) or np.nanmax(np.abs(count)) > most:
             break
         steps = np.diff(count)[is_same]
-        if 2 * is_same.sum() <= len(is_same) or (steps > 0).any() == (steps < 0).any():
+        counts_up = 2 * is_same.sum() > len(is_same) and (steps > 0).any() != (steps < 0).any()
+        if not counts_up and (len(set(used)) < 3 or np.ptp(count) > 0):
             break
         local = stamps.local + count.astype(f"timedelta64[{unit}]")
         used, stamps = [*used, max(used) + 1], Stamps(local, stamps.offsets)
@@ -120,7 +130,7 @@ def is_clock(numbers: Floats, name: str, is_first: bool, stamps: Stamps | None) 
     if len(numbers) < _FEWEST_ROWS or is_count:
         return is_count and (is_first or len(numbers) >= _FEWEST_ROWS)
     if stamps is not None:
-        return is_whole and _repeats_the_dates(numbers, stamps.local)
+        return _repeats_the_dates(numbers, stamps.local)
     steps = steps * np.sign(np.median(steps) or steps.sum())
     if (np.abs(steps - np.median(steps)) < np.median(steps) / 3).all():
         return True
@@ -138,6 +148,8 @@ def _repeats_the_dates(numbers: Floats, dates: np.ndarray) -> bool:
     parts = [year, year % 100, month, month // 3, *(span.astype(int) for span in spans)]
     parts += [(weekdays(dates) + shift) % 7 for shift in (0, 1)]
     if any((numbers == part).all() or (numbers == part + 1).all() for part in parts):
+        return True
+    if (np.abs(numbers - year - (days - years).astype(int) / 365.25) < 0.1).all():
         return True
     again = numbered_stamps(numbers, True, False)
     return again is not None and bool((np.abs(again.local - dates) <= np.timedelta64(1, "D")).all())

@@ -45,8 +45,8 @@ def offers(
     alone = [Offer(column, "", names[column]) for column in columns]
     if _is_one_assets_fields(present, settings):
         return alone
-    if _has_joined_names(present, settings.kind):
-        split = [Offer(at, *(ticker_and_field(names[at]) or (names[at], ""))) for at in columns]
+    split = [Offer(at, *halves) for at, halves in zip(columns, _halves(present), strict=True)]
+    if _has_joined_names(split, settings.kind):
         # Beside a security's high and low, a column without a field is one of its indicators.
         has_range = any(field_of(offer.field) is Field.RANGE for offer in split)
         return [o for o in split if o.field or not has_range or o.asset in (settings.assets or ())]
@@ -72,13 +72,22 @@ def offers(
     return assets
 
 
-def _has_joined_names(names: Sequence[str], kind: str) -> bool:
+def _halves(names: list[str]) -> list[tuple[str, str]]:
+    """Each header's asset and field. Once ACME_Close names an asset, ACME_TRI is its field too."""
+    known = {name: halves for name in names if (halves := ticker_and_field(name))}
+    for asset, field in list(known.values()) if len(known) < len(names) else ():
+        for name in names:
+            if name.startswith((f"{asset} ", f"{asset}_")) and field_of(field) in _PRICES:
+                known.setdefault(name, (asset, name[len(asset) + 1 :]))
+    return [known.get(name, (name, "")) for name in names]
+
+
+def _has_joined_names(split: list[Offer], kind: str) -> bool:
     """Whether headers such as AAPL_Close name an asset twice, or all have a field."""
-    splits = [ticker_and_field(name) or (name, "") for name in names]
-    fields = {word(field) for _, field in splits}
+    fields = {word(offer.field) for offer in split}
     if kind != "prices" and not any(field_of(field) in _PRICES[:2] for field in fields):
         return False
-    is_repeated = len({asset for asset, _ in splits}) < len(set(names))
+    is_repeated = len({offer.asset for offer in split}) < len({(o.asset, o.field) for o in split})
     return is_repeated or (kind == "prices" and "" not in fields)
 
 

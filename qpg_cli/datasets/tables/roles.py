@@ -58,6 +58,7 @@ def open_table(grid: Grid, default_name: str, settings: DataConfig) -> Table:
     if not columns:
         raise InputError(f"{source} has no column of numbers. Check its separators and header.")
     is_unnamed = not grid.head and timeline.stamps is not None and len(columns) > 1
+    is_unnamed &= settings.kind != "values"
     for count, at in enumerate(columns, 1):
         if len(columns) == 1 or not grid.head:
             label = f"column {at + 1}" if is_unnamed else f"X{count}"

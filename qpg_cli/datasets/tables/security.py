@@ -39,7 +39,8 @@ def is_one_security(values: Floats, names: list[str]) -> bool | None:
         return any(own and {at, own.column} >= set(prices) for at, own in pairs)
     (high, low, *inside), others = used, np.delete(signed, used, axis=1)
     # A second range must be the same security's, adjusted.
-    second = [_returns(others[:, at]) for at in _price_range(others)[:1]]
+    calm = others[:, np.delete(moves, used) < _JUMPY]
+    second = [_returns(calm[:, at]) for at in _price_range(calm)[:1]]
     yes = None if second and _miss(second[0], _returns(values[:, high])) > _TRACKING else True
     # A close is anywhere in its day's range, while an asset between two others only drifts.
     width, move = values[:, high] - values[:, low], _size(np.diff(values[:, inside[0]]))
@@ -89,7 +90,9 @@ def own_returns(values: Floats, price: int, names: list[str]) -> OwnReturns | No
     moves = _returns(prices)
     for column, name in enumerate(names):
         readings, is_named = _readings(values[:, column]), "ret" in name.lower()
-        miss, best = min((_miss(returns, moves), at) for at, returns in enumerate(readings))
+        misses = np.array([_miss(returns, moves) for returns in readings])
+        best = int(np.argmin(misses * [1, 1, 3, 3, 1]))  # log returns must fit clearly better
+        miss = misses[best]
         if column == price or miss > (0.5 if is_named else _TRACKING):
             continue
         returns, is_index = readings[best], best == len(readings) - 1
