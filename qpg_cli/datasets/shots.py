@@ -12,7 +12,7 @@ from qpg_cli.datasets.tables.files import read_grid
 from qpg_cli.datasets.tables.grid import Grid
 from qpg_cli.datasets.tables.headers import read_header
 from qpg_cli.datasets.tables.layout import matching
-from qpg_cli.datasets.tables.numbers import read_numbers
+from qpg_cli.datasets.tables.numbers import Checks, read_numbers
 from qpg_cli.errors import InputError
 from qpg_cli.optics import Floats
 
@@ -68,7 +68,7 @@ def _read_table(path: Path, assets: Sequence[str], settings: DataConfig) -> Floa
             f"{path.name}, row {grid.rows[row]}, has another number of cells than the header. "
             "Mend or remove that row."
         )
-    return read_numbers(grid, columns, names, settings)
+    return read_numbers(grid, columns, Checks(names, settings))
 
 
 def _with_header(grid: Grid, assets: Sequence[str]) -> Grid:
