@@ -4,40 +4,75 @@ import ast
 import inspect
 from collections.abc import Iterable
 from itertools import groupby
-from operator import attrgetter
+from operator import itemgetter
 from types import ModuleType
 
 from qpg_cli import __version__
-from qpg_cli.interop.standalone import command, fock_space, replay, simulators
+from qpg_cli.interop.plain_data import day_note, drives_of, operations
+from qpg_cli.interop.standalone import (
+    circuit_data,
+    command,
+    cumulants,
+    fock_space,
+    gaussian_optics,
+    replay,
+    simulators,
+    single_sources,
+)
 from qpg_cli.model import Model
-from qpg_cli.optics.gates import gate_list
 
+_MODULES = (
+    simulators,
+    circuit_data,
+    gaussian_optics,
+    cumulants,
+    fock_space,
+    single_sources,
+    replay,
+    command,
+)
 _HEADER = '''"""A photonic circuit, from qpg {version}, for Piquasso 8.1+ or Strawberry Fields.
 
     python SCRIPT [--simulator piquasso|strawberryfields]
 
-prints the exact moments of its samples as JSON. A sample is SCALE * x + SHIFT, where x holds the
-homodyne outcomes of the first len(ASSETS) modes. Any later modes are never measured.
+prints the moments of its samples as JSON. A sample is SCALE * x + SHIFT, where x holds the homodyne
+outcomes of the first len(ASSETS) modes, times READOUT if there is one. Any later modes are never
+measured.
 
-With Kerr gates, the cutoff follows from the squeezing, and a state that does not fit is an error.
+With Kerr gates, the cutoff follows from the state, and a state that does not fit is an error.
 A circuit too big for Fock space runs source by source, which is exact for these moments.
-To build on the circuit, `Piquasso().program(read_gates(GATES))` is a Piquasso program, and
-`StrawberryFields().program(read_gates(GATES), modes)` is one for Strawberry Fields.
-"""
+
+To build on the circuit, take `gates = SETUP.one_shot(np.random.default_rng())`, which draws any
+drives and jitter. `Piquasso().program(gates)` is then a Piquasso program, and
+`StrawberryFields().program(gates, modes)` one for Strawberry Fields. Neither has a `subtract` gate.
+{day}"""
 '''
-_FOOTER = 'if __name__ == "__main__":\n    main(ASSETS, SCALE, SHIFT, GATES)\n'
+_FOOTER = """SETUP = Setup(
+    read_gates(GATES),
+    len(ASSETS),
+    {name: Drive(**drive) for name, drive in DRIVES.items()},
+    read_matrix(READOUT),
+)
+
+if __name__ == "__main__":
+    main(ASSETS, SCALE, SHIFT, SETUP)
+"""
 
 
 def script_text(model: Model) -> str:
     """The replay that `qpg verify` uses, word for word, with this circuit as its data."""
-    parts = [_split(module) for module in (simulators, fock_space, replay, command)]
+    parts = [_split(module) for module in _MODULES]
     imports = sorted({line for lines, _ in parts for line in lines}, key=lambda s: (s[0] == "f", s))
+    day = "".join(f"\n{note}\n" for note in day_note(model))
     blocks = [
-        _HEADER.format(version=__version__) + "\n" + "\n".join(imports),
+        _HEADER.format(version=__version__, day=day) + "\n" + "\n".join(imports),
         _listed("ASSETS", model.assets)
         + _listed("SCALE", model.scale.tolist())
         + _listed("SHIFT", model.shift.tolist())
-        + f'\n# In time order: the gate, its modes and its value.\nGATES = """\n{_gates(model)}"""',
+        + "\n# In time order: the gate, its modes and its value.\n"
+        + f'GATES = """\n{_gates(model)}"""\n'
+        + _drives(model)
+        + _readout(model),
         *(body for _, body in parts),
         _FOOTER,
     ]
@@ -51,10 +86,28 @@ def _listed(name: str, items: Iterable[str | float]) -> str:
 def _gates(model: Model) -> str:
     """As text, since Python compiles a list of 100,000 tuples slowly."""
     lines = []
-    for layer, gates in groupby(gate_list(model.circuit), attrgetter("layer")):
+    for layer, columns in groupby(operations(model.circuit), itemgetter(0)):
         lines.append(f"# {layer}\n")
-        lines += (f"{g.kind} {' '.join(map(str, g.modes))} {g.value!r}\n" for g in gates)
+        for _, gates in columns:
+            lines += (f"{kind} {' '.join(map(str, on))} {value!r}\n" for kind, on, value in gates)
     return "".join(lines)
+
+
+def _drives(model: Model) -> str:
+    drives = drives_of(model.circuit).items()
+    rows = "".join(f"    {name!r}: {drive._asdict()!r},\n" for name, drive in drives)
+    note = "# A gate of one of these names turns its mode by its value times a random level."
+    return f"\n{note}\nDRIVES = {{\n{rows}}}\n"
+
+
+def _readout(model: Model) -> str:
+    readout = model.circuit.readout
+    rows = "".join(
+        f"{' '.join(map(repr, row))}\n" for row in ([] if readout is None else readout.tolist())
+    )
+    return (
+        f'\n# Applied after detection: a row an asset, a column a mode.\nREADOUT = """\n{rows}"""'
+    )
 
 
 def _split(module: ModuleType) -> tuple[list[str], str]:

@@ -2,69 +2,99 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 
 from qpg_cli import progress
-from qpg_cli.interop.standalone.fock_space import PAIR_LEVELS
-from qpg_cli.interop.standalone.replay import Replay, gaussian_covariance, replay
-from qpg_cli.interop.standalone.simulators import Operation, Simulator
+from qpg_cli.interop.coverage import checked, unchecked
+from qpg_cli.interop.shape import Shape, engine_shape
+from qpg_cli.interop.standalone.circuit_data import CannotReplay, Setup
+from qpg_cli.interop.standalone.gaussian_optics import PASSIVE, through_channel
+from qpg_cli.interop.standalone.replay import Replay, replay
+from qpg_cli.interop.standalone.simulators import Light, Simulator
 from qpg_cli.model import Model
 from qpg_cli.optics import Floats
-from qpg_cli.optics.circuit import Circuit, correlation_of
-from qpg_cli.optics.fock import amplitudes
-from qpg_cli.optics.gates import gate_list
-from qpg_cli.optics.moments import sources_in, split_at_mesh
+from qpg_cli.optics.circuit import correlation_of
 
-_CORNER_MODES = 12
+_CORNER_MODES, _CORNER_GATES = 12, 1000
 _NOT_A_NUMBER = 1e300
+# The last change of a moment with the cutoff is an estimate of what is left, and no bound.
+_TRUNCATION_MARGIN = 3
 
 
 class Check(NamedTuple):
+    """`accuracy` is how far the two sides may differ by their own numerical error."""
+
     quantity: str
     against: str
     deviation: float
+    accuracy: float = 0.0
 
 
 @dataclass(frozen=True)
 class Verdict:
     """`method` is the replay's. `checked` and `unchecked` say in words what it covers."""
 
-    method: str
+    method: str | None
     checks: list[Check]
     checked: list[str]
     unchecked: list[str]
 
 
-def compare(
-    simulator: Simulator, model: Model, correlation: Floats, deviations: Floats, merge: bool
-) -> Verdict:
-    """`correlation` is the one stored at training, and `deviations` are the data's."""
-    circuit = model.circuit
-    gates: list[Operation] = [gate[1:] for gate in gate_list(circuit)]
-    found = replay(
-        simulator, gates, circuit.modes, merge, lambda sources: progress.track(sources, "Sources")
-    )
-    spread = np.sqrt(found.covariance.diagonal()) * model.scale
-    checks = [
-        Check("covariance", "our engine", _relative(found.covariance, circuit.covariance())),
-        Check(
-            "correlations",
-            "correlation_model.csv",
-            largest(correlation_of(found.covariance) - correlation),
-        ),
-        Check("standard deviations", "the training data", largest(spread / deviations - 1)),
-    ]
-    if found.method != "gaussian":
-        checks.append(Check("probability in Fock space", "1", largest(found.norm_error)))
-    if found.states:
-        checks.append(Check("source amplitudes", "our engine", _amplitude_error(circuit, found)))
-    merge = merge and found.method != "fock"
+@dataclass(frozen=True, eq=False)
+class Subject:
+    """`correlation` is the one stored at training. `means` and `deviations` are the data's."""
+
+    model: Model
+    setup: Setup
+    correlation: Floats
+    means: Floats | None
+    deviations: Floats | None
+
+    @cached_property
+    def shape(self) -> Shape | None:
+        return engine_shape(self.model.circuit)
+
+
+def compare(simulator: Simulator, subject: Subject, merge: bool) -> Verdict:
+    setup = subject.setup
+    try:
+        found = replay(simulator, setup, merge, partial(progress.track, description="Simulating"))
+    except CannotReplay as reason:
+        return Verdict(None, [], [], [f"Everything: {reason}."])
+    checks = list(_moment_checks(subject, found))
+    if found.cutoff:
+        checks.append(Check("probability in Fock space", "one", largest(found.norm_error)))
+    truncation = _TRUNCATION_MARGIN * found.truncation
+    checks = [check._replace(accuracy=max(check.accuracy, truncation)) for check in checks]
+    merge = merge and found.method != "fock" and any(g[0] == "beamsplitter" for g in setup.gates)
     if merge:
-        checks.append(Check("merged gates", "gate by gate", _merging_error(simulator, gates)))
-    checked, unchecked = _checked(circuit, found, merge), _unchecked(circuit, found, merge)
-    return Verdict(found.method, checks, list(checked), list(unchecked))
+        checks.append(Check("merged gates", "gate by gate", _merging_error(simulator, setup)))
+    missing = list(unchecked(setup, found, merge))
+    if found.shape is not None and subject.shape is None:
+        missing.append("Skewness and kurtosis: our engine has no exact form of them to compare.")
+    if subject.means is None:
+        missing.append("The affine map and the memory: one day's moments are not the data's.")
+    return Verdict(found.method, checks, list(checked(setup, found, merge)), missing)
+
+
+def _moment_checks(subject: Subject, found: Replay) -> Iterator[Check]:
+    model, circuit = subject.model, subject.model.circuit
+    yield Check("covariance", "our engine", _relative(found.covariance, circuit.covariance()))
+    yield Check("raw means", "our engine", largest((found.mean - circuit.mean()) / found.deviation))
+    if found.shape is not None and found.method != "gaussian" and (shape := subject.shape):
+        errors = (found.shape - shape.values) / np.maximum(np.abs(shape.values), 1)
+        for quantity, error in zip(("skewness", "kurtosis"), errors, strict=True):
+            yield Check(quantity, shape.origin, largest(error), shape.accuracy)
+    residual = correlation_of(found.covariance) - subject.correlation
+    yield Check("correlations", "correlation_model.csv", largest(residual))
+    if subject.means is not None and subject.deviations is not None:
+        spread = found.deviation * model.scale / subject.deviations - 1
+        yield Check("standard deviations", "the training data", largest(spread))
+        shifted = (found.mean * model.scale + model.shift - subject.means) / subject.deviations
+        yield Check("means", "the training data", largest(shifted))
 
 
 def largest(differences: np.ndarray | float) -> float:
@@ -77,64 +107,12 @@ def _relative(covariance: Floats, reference: Floats) -> float:
     return largest((covariance - reference) / np.outer(deviation, deviation))
 
 
-def _amplitude_error(circuit: Circuit, found: Replay) -> float:
-    sources = sources_in(split_at_mesh(circuit)[0], circuit.modes)
-    layout, errors = sources.layout, []
-    phases, kerr_angles = layout.summed(sources.phases), layout.kerr_angles(sources.kappa)
-    for source, state in enumerate(found.states):
-        is_pair = bool(layout.is_pair[source])
-        theirs = state if is_pair else state[::2]
-        settings = (sources.squeezing[source], phases[source], kerr_angles[source])
-        errors.append(largest(theirs - amplitudes(is_pair, *settings, len(theirs))))
-    return max(errors)
-
-
-def _merging_error(simulator: Simulator, gates: list[Operation]) -> float:
-    corner = [
-        (kind, modes, value)
-        for kind, modes, value in gates
-        if modes[-1] < _CORNER_MODES and kind not in ("kerr", "cross_kerr")
-    ]
+def _merging_error(simulator: Simulator, setup: Setup) -> float:
+    """On the first gates of the first modes, without those that are not Gaussian."""
+    modes, kinds = min(_CORNER_MODES, setup.modes), ("squeeze", "squeeze2", *PASSIVE)
+    corner = [gate for gate in setup.gates if gate[1][-1] < modes and gate[0] in kinds]
     merged, one_by_one = (
-        gaussian_covariance(simulator, corner, _CORNER_MODES, merge) for merge in (True, False)
+        through_channel(simulator, corner[:_CORNER_GATES], Light.vacuum(modes), merge).covariance
+        for merge in (True, False)
     )
     return _relative(merged, one_by_one)
-
-
-def _checked(circuit: Circuit, found: Replay, merge: bool) -> Iterator[str]:
-    if found.method == "gaussian":
-        yield "The whole circuit, in the Gaussian simulator."
-    elif found.method == "fock":
-        yield f"The whole circuit, in the Fock simulator at a cutoff of {found.cutoff}."
-    else:
-        yield (
-            "Each source's squeezer and Kerr gates, alone in the Fock simulator, at cutoffs of up "
-            f"to {found.cutoff:,}; and each phase gate there on one photon."
-        )
-        kinds = {column.kind for column in circuit.columns()}
-        if "squeeze2" in kinds:
-            yield (
-                f"A two-mode squeezer's first {PAIR_LEVELS} levels come from the simulator, and "
-                "the later ones continue their geometric series."
-            )
-        if "cross_kerr" in kinds:
-            yield (
-                "Each ancilla's photon numbers, and each cross-Kerr gate on one photon a mode. "
-                "The average over the ancillas' photons is taken outside the simulator."
-            )
-        yield "All later gates, in the Gaussian simulator, on light with the sources' covariance."
-    if merge:
-        yield (
-            "Each mesh, and any loss, went in as one matrix, multiplied out from the gate list by "
-            f"code apart from our engine. The first {_CORNER_MODES} modes also went gate by gate."
-        )
-
-
-def _unchecked(circuit: Circuit, found: Replay, merge: bool) -> Iterator[str]:
-    if found.method == "sources":
-        why = "loss makes it mixed" if circuit.is_lossy else "it does not fit in the simulator"
-        yield f"The state of the whole circuit in Fock space: {why}."
-    if found.method != "gaussian":
-        yield "The outputs' moments beyond the second, and so their tails."
-    if merge:
-        yield "The other beam splitters and losses, singly in the simulator; --every-gate does it."

@@ -5,23 +5,20 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from qpg_cli import progress
 from qpg_cli.errors import InputError, QpgError
-from qpg_cli.interop.standalone.replay import MOST_MODES_GATE_BY_GATE
+from qpg_cli.interop.plain_data import setup_of
+from qpg_cli.interop.standalone.replay import is_wide
 from qpg_cli.interop.standalone.simulators import SIMULATORS, Simulator, installed_simulators
-from qpg_cli.interop.verification import Check, compare, largest
+from qpg_cli.interop.verification import Check, Subject, compare
 from qpg_cli.optics import Floats
 from qpg_cli.reporting.content import Table
-from qpg_cli.store.fingerprint import model_fingerprint
 from qpg_cli.store.runs import DEFAULT_RUNS_DIR
 from qpg_cli.store.trained import TrainedRun
 from qpg_cli.workflows.outcome import Outcome
 from qpg_cli.workflows.references import RunLike, open_run
 
 _EXTRA = "pip install 'qpg[strawberryfields]'"
-_STORED = "stored files"
 
 
 def verify(
@@ -37,31 +34,30 @@ def verify(
         raise InputError(f"--tolerance must be a positive number; got {tolerance}.")
     packages = _chosen(simulator)
     run = open_run(run, runs_dir, overrides)
-    means, deviations = _training_moments(run)
-    merge = run.model.circuit.modes > MOST_MODES_GATE_BY_GATE and not every_gate
+    setup, (means, deviations) = setup_of(run.model.circuit), _wanted_moments(run)
+    subject = Subject(run.model, setup, run.stored_correlation, means, deviations)
+    merge = is_wide(setup) and not every_gate
     checks, replays = [], []
     for package in packages:
         with progress.task(f"Replaying in {SIMULATORS[package].name}"):
             other = _loaded(package)
-            verdict = compare(other, run.model, run.stored_correlation, deviations, merge)
+            verdict = compare(other, subject, merge)
         checks += [_judged(other.name, check, tolerance) for check in verdict.checks]
         replays.append(
             {"simulator": other.name, "version": other.version, "method": verdict.method}
             | {"checked": verdict.checked, "not_checked": verdict.unchecked}
         )
-    shifted = largest((run.model.shift - means) / deviations)
-    checks.append(_judged(_STORED, Check("means", "the training data", shifted), tolerance))
-    checks.append(_checksum(run))
     failed = sum(not check["passed"] for check in checks)
     summary = {
-        "passed": not failed,
+        "passed": bool(checks) and not failed,
         "tolerance": tolerance,
-        "max_deviation": max(check["deviation"] or 0 for check in checks),
+        "max_deviation": max((check["deviation"] for check in checks), default=None),
         "checks": checks,
         "simulators": replays,
         "not_checked": _never_checked(packages, simulator),
     }
-    return Outcome(summary, _tables(summary), [_conclusion(checks, failed)], not failed).about(run)
+    tables = [table for table in _tables(summary) if table.rows]
+    return Outcome(summary, tables, [_conclusion(checks, failed)], summary["passed"]).about(run)
 
 
 def _chosen(simulator: str | None) -> list[str]:
@@ -83,27 +79,19 @@ def _loaded(package: str) -> Simulator:
         ) from None
 
 
-def _training_moments(run: TrainedRun) -> tuple[Floats, Floats]:
-    """What the affine map should give: the data's means and deviations, or else 0 and 1."""
-    rows, _ = run.dataset.split(run.config.data.holdout)
-    if rows is None:
-        return np.zeros(len(run.model.assets)), np.ones(len(run.model.assets))
-    return rows.mean(axis=0), rows.std(axis=0, ddof=1)
+def _wanted_moments(run: TrainedRun) -> tuple[Floats | None, Floats | None]:
+    """The means and deviations that the affine map should give. One day's are not the data's."""
+    if run.model.memory:
+        return None, None
+    moments = run.dataset.moments(run.config.data.holdout)
+    return moments.mean, moments.deviation
 
 
 def _judged(source: str, check: Check, tolerance: float) -> dict[str, Any]:
-    return {"source": source, **check._asdict(), "passed": check.deviation <= tolerance}
-
-
-def _checksum(run: TrainedRun) -> dict[str, Any]:
-    """An edit can leave every second moment alone: the phase of an unsqueezed mode, say."""
-    return {
-        "source": _STORED,
-        "quantity": "parameters",
-        "against": "their checksum in run.json",
-        "deviation": None,
-        "passed": run.record.get("parameters_sha256") == model_fingerprint(run.model),
-    }
+    quantity, against, deviation, accuracy = check
+    allowed = max(tolerance, accuracy)
+    found = {"quantity": quantity, "against": against, "deviation": deviation, "tolerance": allowed}
+    return {"source": source, **found, "passed": deviation <= allowed}
 
 
 def _never_checked(packages: Sequence[str], chosen: str | None) -> list[str]:
@@ -113,13 +101,15 @@ def _never_checked(packages: Sequence[str], chosen: str | None) -> list[str]:
 
 
 def _tables(summary: dict[str, Any]) -> list[Table]:
-    keys = ("source", "quantity", "against", "deviation")
+    keys = ("source", "quantity", "against", "deviation", "tolerance")
     rows = [
         [*(check[key] for key in keys), "pass" if check["passed"] else "fail"]
         for check in summary["checks"]
     ]
-    columns = ("From", "Quantity", "Against", "Deviation", "Result")
-    caption = f"The tolerance is {summary['tolerance']:g}."
+    columns = ("From", "Quantity", "Against", "Deviation", "Tolerance", "Result")
+    caption = ""
+    if any(check["tolerance"] > summary["tolerance"] for check in summary["checks"]):
+        caption = "A tolerance is wider where a cutoff or a numerical derivative allows no less."
     unchecked = [("all", sentence) for sentence in summary["not_checked"]]
     return [
         Table("Checks", columns, rows, caption),
@@ -138,9 +128,8 @@ def _by_simulator(replays: Sequence[dict[str, Any]], key: str) -> list[tuple[str
 
 
 def _conclusion(checks: Sequence[dict[str, Any]], failed: int) -> str:
-    if not failed:
-        return f"All {len(checks)} checks passed."
-    verdict = f"{failed} of {len(checks)} checks failed."
-    if checks[-1]["passed"]:
-        return verdict
-    return f"{verdict} parameters.json is not what training wrote: restore it, or train again."
+    if not checks:
+        return "Nothing was verified: no simulator could hold this circuit."
+    if failed:
+        return f"{failed} of {len(checks)} checks failed."
+    return f"All {len(checks)} checks passed."

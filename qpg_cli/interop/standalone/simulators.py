@@ -1,8 +1,4 @@
-"""Piquasso and Strawberry Fields behind one small interface.
-
-A Fock simulation that is not `from_vacuum` starts with every amplitude at 1, so that it returns
-what gates that keep the photon numbers do to each of them.
-"""
+"""Piquasso and Strawberry Fields behind one small interface."""
 
 import importlib.util
 import math
@@ -11,7 +7,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, NamedTuple
 from unittest.mock import patch
 
 import numpy as np
@@ -21,10 +17,23 @@ import scipy.integrate
 Operation = tuple[str, tuple[int, ...], Any]
 
 
+class Light(NamedTuple):
+    """The mean and covariance of all positions, and then all momenta."""
+
+    mean: np.ndarray
+    covariance: np.ndarray
+
+    @classmethod
+    def vacuum(cls, modes: int) -> "Light":
+        return cls(np.zeros(2 * modes), np.eye(2 * modes))
+
+
 class Piquasso:
     name = "Piquasso"
     # Its two-mode gates lose all accuracy somewhere past a cutoff of 150.
     most_cutoff = 100
+    # By the number of modes, the cutoff at which a circuit still takes only seconds.
+    joint_cutoffs = (0, 0, 100, 76, 44)
 
     def __init__(self) -> None:
         import piquasso as pq
@@ -34,36 +43,42 @@ class Piquasso:
             "squeeze": pq.Squeezing,
             "squeeze2": pq.Squeezing2,
             "phase": pq.Phaseshifter,
+            "displace_x": lambda shift: pq.PositionDisplacement(shift / 2),
+            "displace_p": lambda shift: pq.MomentumDisplacement(shift / 2),
             "kerr": pq.Kerr,
             "cross_kerr": pq.CrossKerr,
             "beamsplitter": lambda angle: pq.Beamsplitter(angle, 0.0),
             "loss": lambda kept: pq.Attenuator(math.acos(math.sqrt(kept))),
-            "interferometer": pq.Interferometer,
-            "losses": lambda kept: pq.DeterministicGaussianChannel(
-                np.diag(np.sqrt(kept).repeat(2)), np.diag((1 - kept).repeat(2))
-            ),
+            "passive": self._passive,
         }
+
+    def _passive(self, transfer: np.ndarray) -> Any:
+        matrix = np.kron(transfer.real, np.eye(2)) + np.kron(transfer.imag, [[0, -1], [1, 0]])
+        noise = np.eye(len(matrix)) - matrix @ matrix.T
+        return self._pq.DeterministicGaussianChannel(matrix, noise)
 
     def program(self, gates: Sequence[Operation], from_vacuum: bool = True) -> Any:
         steps = [self._instructions[kind](value).on_modes(*modes) for kind, modes, value in gates]
         return self._pq.Program([self._pq.Vacuum(), *steps] if from_vacuum else steps)
 
-    def covariance(self, gates: Sequence[Operation], modes: int) -> np.ndarray:
-        """Of the positions, from the Gaussian simulator."""
+    def gaussian(self, gates: Sequence[Operation], light: Light) -> Light:
         # Its validation refuses a loss channel on several modes, and is slow for wide circuits.
-        simulator = self._pq.GaussianSimulator(d=modes, config=self._pq.Config(validate=False))
-        state = simulator.execute(self.program(gates)).state
-        return state.xxpp_covariance_matrix[:modes, :modes] / 2
+        config = self._pq.Config(validate=False)
+        simulator = self._pq.GaussianSimulator(d=len(light.mean) // 2, config=config)
+        state = simulator.create_initial_state()
+        state.xxpp_mean_vector, state.xxpp_covariance_matrix = light.mean, 2 * light.covariance
+        state = simulator.execute(self.program(gates, False), initial_state=state).state
+        return Light(state.xxpp_mean_vector.real, state.xxpp_covariance_matrix.real / 2)
 
-    def amplitudes(
-        self, gates: Sequence[Operation], modes: int, cutoff: int, from_vacuum: bool = True
-    ) -> np.ndarray:
-        """With one axis a mode, from the Fock simulator. The cutoff bounds the photons in all."""
-        simulator = self._pq.PureFockSimulator(d=modes, config=self._pq.Config(cutoff=cutoff))
-        start = simulator.create_initial_state()
-        if not from_vacuum:
-            start.state_vector = np.ones_like(start.state_vector)
-        result = simulator.execute(self.program(gates, from_vacuum), initial_state=start)
+    def fock(self, gates: Sequence[Operation], ket: np.ndarray) -> np.ndarray:
+        """Amplitudes have one axis a mode. Its length bounds the photons of all modes together."""
+        simulator = self._pq.PureFockSimulator(d=ket.ndim, config=self._pq.Config(cutoff=len(ket)))
+        state = simulator.create_initial_state()
+        state.state_vector = np.arange(1, len(state.state_vector) + 1)
+        places = state.get_tensor_representation().real.astype(int)
+        state.state_vector = np.empty(len(state.state_vector), complex)
+        state.state_vector[places[places > 0] - 1] = ket[places > 0]
+        result = simulator.execute(self.program(gates, False), initial_state=state)
         return result.state.get_tensor_representation()
 
 
@@ -71,6 +86,7 @@ class StrawberryFields:
     name = "Strawberry Fields"
     # A two-mode gate is an array of cutoff⁴ numbers.
     most_cutoff = 45
+    joint_cutoffs = (0, 0, 45, 45, 24)
 
     def __init__(self) -> None:
         self._sf = sf = import_strawberryfields()
@@ -79,19 +95,20 @@ class StrawberryFields:
             "squeeze": sf.ops.Sgate,
             "squeeze2": sf.ops.S2gate,
             "phase": sf.ops.Rgate,
+            "displace_x": sf.ops.Xgate,
+            "displace_p": sf.ops.Zgate,
             "kerr": sf.ops.Kgate,
             "cross_kerr": sf.ops.CKgate,
             "beamsplitter": lambda angle: sf.ops.BSgate(angle, 0.0),
             "loss": sf.ops.LossChannel,
-            "interferometer": sf.ops.PassiveChannel,
-            "losses": lambda kept: sf.ops.PassiveChannel(np.diag(np.sqrt(kept))),
+            "passive": sf.ops.PassiveChannel,
         }
 
-    def program(self, gates: Sequence[Operation], modes: int, ket: np.ndarray | None = None) -> Any:
+    def program(self, gates: Sequence[Operation], modes: int, preparation: Any = None) -> Any:
         program = self._sf.Program(modes)
         with program.context as register:
-            if ket is not None:
-                self._sf.ops.Ket(ket) | register
+            if preparation is not None:
+                preparation | register
             for kind, targets, value in gates:
                 self._operations[kind](value) | tuple(register[mode] for mode in targets)
         return program
@@ -102,16 +119,15 @@ class StrawberryFields:
         with np.errstate(over="ignore"):  # in a determinant that only tells if the state is pure
             return engine.run(program, compile_options={"warn_connected": False}).state
 
-    def covariance(self, gates: Sequence[Operation], modes: int) -> np.ndarray:
-        """Of the positions, from the Gaussian simulator."""
-        return self._state(self.program(gates, modes), "gaussian").cov()[:modes, :modes]
+    def gaussian(self, gates: Sequence[Operation], light: Light) -> Light:
+        start = self._sf.ops.Gaussian(light.covariance, light.mean, decomp=False)
+        state = self._state(self.program(gates, len(light.mean) // 2, start), "gaussian")
+        return Light(state.means(), state.cov())
 
-    def amplitudes(
-        self, gates: Sequence[Operation], modes: int, cutoff: int, from_vacuum: bool = True
-    ) -> np.ndarray:
-        """With one axis a mode, from the Fock simulator. The cutoff bounds each mode's photons."""
-        ket = None if from_vacuum else np.ones((cutoff,) * modes, complex)
-        return self._state(self.program(gates, modes, ket), "fock", cutoff_dim=cutoff).ket()
+    def fock(self, gates: Sequence[Operation], ket: np.ndarray) -> np.ndarray:
+        """Amplitudes have one axis a mode. Its length bounds each mode's photons."""
+        program = self.program(gates, ket.ndim, self._sf.ops.Ket(ket.astype(complex)))
+        return self._state(program, "fock", cutoff_dim=len(ket)).ket()
 
 
 Simulator = Piquasso | StrawberryFields
