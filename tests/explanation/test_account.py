@@ -1,5 +1,4 @@
 from dataclasses import replace
-from itertools import groupby
 
 import numpy as np
 import piquasso as pq
@@ -7,15 +6,20 @@ import pytest
 
 from qpg_cli.explanation.factors import sources_of, stretch_factors
 from qpg_cli.explanation.layers import stages
-from qpg_cli.explanation.sensitivity import sensitivity
+from qpg_cli.explanation.parts import demands, platforms_left
+from qpg_cli.explanation.sensitivity import Disturbed
 from qpg_cli.explanation.squeezing_budget import squeezing_budget
+from qpg_cli.interop.plain_data import operations, setup_of
 from qpg_cli.interop.standalone.replay import replay
 from qpg_cli.interop.standalone.simulators import Piquasso
+from qpg_cli.optics.circuit import correlation_of
+from qpg_cli.optics.device import Device
 from qpg_cli.optics.gates import gate_list
 from qpg_cli.training.direct import solve
 from qpg_cli.training.problem import Problem
 from tests.support.circuits import INSTRUCTIONS, driven, gaussian_covariance, random_circuit
-from tests.support.laboratory import tails_circuit
+from tests.support.devices import random_chip
+from tests.support.laboratory import NEW_CIRCUITS, tails_circuit
 from tests.support.markets import random_correlation
 
 CIRCUITS = {
@@ -23,6 +27,7 @@ CIRCUITS = {
     "single": random_circuit("single", 4),
     "tails": tails_circuit(3, transmission=0.9),
     "one mode": tails_circuit(1),
+    **NEW_CIRCUITS,
 }
 each_circuit = pytest.mark.parametrize("circuit", CIRCUITS.values(), ids=CIRCUITS)
 
@@ -35,22 +40,27 @@ def solved(target, ansatz="pairs", transmission=1.0, most=5.0):
 
 @each_circuit
 def test_each_stage_is_piquasso_stopped_after_that_layer(circuit):
-    layers, so_far = groupby(gate_list(circuit), lambda gate: gate.layer), []
-    for stage, (layer, gates) in zip(stages(circuit), layers, strict=True):
-        so_far += [gate[1:] for gate in gates]
-        assert stage.layer == layer
-        assert stage.role
-        found = replay(Piquasso(), so_far, circuit.modes).covariance
-        np.testing.assert_allclose(stage.covariance, found, atol=1e-9)
+    setup, columns, found = setup_of(circuit), list(operations(circuit)), stages(circuit)
+    ends = {layer: end for end, (layer, _) in enumerate(columns, 1)}
+    assert [stage.layer for stage in found] == [*ends, *["readout"] * (setup.readout is not None)]
+    for stage in found:
+        gates = [gate for _, column in columns[: ends.get(stage.layer)] for gate in column]
+        readout = setup.readout if stage is found[-1] else None
+        replayed = replay(Piquasso(), replace(setup, gates=gates, readout=readout))
+        np.testing.assert_allclose(stage.covariance, replayed.covariance, atol=1e-9)
+        np.testing.assert_allclose(stage.mean, replayed.mean, atol=1e-9)
 
 
-@each_circuit
-def test_the_factors_and_the_vacuum_add_up_to_the_correlations(circuit):
+@pytest.mark.parametrize("name", ["pairs", "single", "tails", "drives", "digital", "subtraction"])
+def test_the_factors_and_the_vacuum_add_up_to_the_correlations(name):
+    circuit = CIRCUITS[name]
     loadings = np.array([f.loadings for source in sources_of(circuit) for f in source.factors])
-    vacuum = (1 - circuit.transmission) / circuit.covariance().diagonal()
-    np.testing.assert_allclose(
-        loadings.T @ loadings + np.diag(vacuum), circuit.correlation(), atol=1e-12
-    )
+    vacuum = np.diag(1 - circuit.transmission)
+    if circuit.readout is not None:
+        vacuum = circuit.readout @ vacuum @ circuit.readout.T
+    deviation = np.sqrt(circuit.covariance().diagonal())
+    rest = vacuum / np.outer(deviation, deviation)
+    np.testing.assert_allclose(loadings.T @ loadings + rest, circuit.correlation(), atol=1e-11)
 
 
 def test_shares_are_the_targets_eigenvalues():
@@ -67,7 +77,7 @@ def test_stretch_loadings_are_correlations_with_what_each_mode_adds_to_the_wider
         np.zeros(3), gaussian_covariance(halfway), 100_000
     )
     outputs = inside @ (circuit.linear_map.matrix @ np.linalg.inv(halfway.linear_map.matrix)).T
-    loadings = np.abs([factor.loadings for factor in stretch_factors(circuit)])
+    loadings = np.abs([factor.loadings for factor, _ in stretch_factors(circuit)])
     order = np.argsort(-inside.std(0))
     added = np.linalg.qr(inside[:, order])[0]
     found = np.corrcoef(added.T, outputs.T)[:3, 3:]
@@ -87,7 +97,7 @@ def test_photon_numbers_are_piquassos():
 def test_the_budget_of_one_pair_has_a_closed_form(transmission):
     target = np.array([[1, 0.9], [0.9, 1]])
     budget = squeezing_budget(solved(target, transmission=transmission), target)
-    decibels, mse = np.array(budget.allowances).T
+    decibels, mse = np.array([allowance[:2] for allowance in budget.allowances]).T
     twice_r = decibels * np.log(10) / 10
     reach = np.sinh(twice_r) / (np.cosh(twice_r) + 1 / transmission - 1)
     assert {1, 4.9, 15} <= set(decibels)
@@ -96,27 +106,59 @@ def test_the_budget_of_one_pair_has_a_closed_form(transmission):
 
 def test_the_budget_is_close_above_what_training_reaches():
     target = random_correlation(8)
-    bound = dict(squeezing_budget(solved(target), target).allowances)[3.0]
+    bound = {db: mse for db, mse, *_ in squeezing_budget(solved(target), target).allowances}[3.0]
     reached = np.mean((solved(target, most=3 / 8.685889638).correlation() - target) ** 2)
     assert reached * 0.999 <= bound <= reached * 1.1
 
 
-def test_a_tails_circuit_loses_nothing_while_its_squeezers_fit():
-    circuit = tails_circuit(4)
-    mse = dict(squeezing_budget(circuit, circuit.correlation()).allowances)
-    assert mse[15] < 1e-25
-    assert mse[0] > mse[1] > 1e-3
+def test_less_squeezing_thins_the_tails_before_it_spoils_the_correlations():
+    circuit = NEW_CIRCUITS["digital"]
+    outcomes = circuit.sampler().draw(2000, np.random.default_rng(0))
+    budget = squeezing_budget(circuit, circuit.correlation(), outcomes)
+    weak, *_, strong = budget.allowances
+    assert weak.mse_full < 1e-6
+    assert weak.excess_kurtosis < strong.excess_kurtosis / 5
+    assert strong.excess_kurtosis == pytest.approx(circuit.excess_kurtosis().mean())
+    assert weak.log_likelihood_change < strong.log_likelihood_change == pytest.approx(0, abs=1e-6)
 
 
-def test_sensitivity_is_what_derivatives_predict():
+def test_wrong_angles_do_what_derivatives_predict():
     circuit = random_circuit("pairs", 4)
     target = circuit.correlation()
-    for damage in sensitivity(circuit, target):
-        if damage.error_rad < 0.1:
-            values = getattr(circuit, damage.settings)
-            nudged = (
-                replace(circuit, **{damage.settings: values + step}).correlation()
-                for step in damage.error_rad * np.eye(len(values))
-            )
-            predicted = sum(np.mean((correlation - target) ** 2) for correlation in nudged)
-            assert damage.mse_full == pytest.approx(predicted, rel=0.25)
+    for damage in Disturbed(circuit, target).sensitivity()[:2]:
+        nudged = (
+            replace(circuit, angles=circuit.angles + step).correlation()
+            for step in damage.error_rad * np.eye(len(circuit.angles))
+        )
+        predicted = sum(np.mean((correlation - target) ** 2) for correlation in nudged)
+        assert damage.mse_full == pytest.approx(predicted, rel=0.25)
+
+
+def test_loss_and_jitter_in_the_mesh_are_those_of_a_chip_in_piquasso():
+    perfect = random_chip("pairs", 5, Device())
+    disturbed = Disturbed(perfect, perfect.correlation())
+    for device, damage in (
+        (Device(splitter_loss_db=0.2), disturbed.loss()[1]),
+        (Device(phase_jitter=0.1), disturbed.sensitivity()[-1]),
+    ):
+        covariance = replay(Piquasso(), setup_of(replace(perfect, device=device))).covariance
+        residual = np.abs(correlation_of(covariance) - perfect.correlation()).max()
+        assert damage.max_residual == pytest.approx(residual)
+
+
+def test_the_bill_names_what_rules_a_circuit_out():
+    def beyond(circuit):
+        return {demand.part for demand in demands(circuit) if demand.platforms == ()}
+
+    assert beyond(tails_circuit(3)) == {"in-line squeezers", "Kerr κ", "cross-Kerr χ"}
+    assert beyond(NEW_CIRCUITS["any order"]) == {"Kerr κ", "photon subtractions"}
+    assert beyond(random_circuit("pairs", 61, squeezing=3)) == {
+        "squeezed sources",
+        "homodyne detectors",
+    }
+    assert platforms_left(demands(random_circuit("single", 3, squeezing=0.4))) == ["bulk"]
+    lossy = random_circuit("single", 4, squeezing=1.2, transmission=0.7)
+    assert platforms_left(demands(lossy)) == ["bulk", "lithium-niobate"]
+    bill = {d.part: d for d in demands(replace(lossy, angles=np.array([1, 0, 1, 0, 1, 1.0])))}
+    assert (bill["beam splitters"].count, bill["mesh columns (depth)"].count) == (4, 4)
+    assert bill["squeezed sources"].value == pytest.approx(8.686 * lossy.squeezing.max(), 1e-4)

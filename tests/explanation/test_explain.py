@@ -1,16 +1,21 @@
+import json
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
+from qpg_cli.config.schema import Config
+from qpg_cli.explanation.explanation import Explanation
 from qpg_cli.optics.gates import gate_list
 from qpg_cli.reporting.circuit_diagram import circuit_figure
+from qpg_cli.reporting.explanation_sections import explanation_sections
 from qpg_cli.reporting.text_diagram import circuit_sketch
 from tests.support.circuits import random_circuit
-from tests.support.laboratory import model_of, tails_circuit
+from tests.support.laboratory import NEW_CIRCUITS, model_of, tails_circuit
 from tests.support.markets import price_table
 
+MARKS = {"┬": "beamsplitter", "[K]": "kerr", "●": "cross_kerr", "[~]": "drive", "[a]": "subtract"}
 STOCKS, BONDS = ["S1", "S2", "S3"], ["B1", "B2", "B3"]
 
 
@@ -38,10 +43,37 @@ def test_a_reader_sees_the_market_and_stocks_against_bonds(qpg, ansatz):
 def test_the_terminal_shows_every_part(qpg, prices):
     qpg("train", prices, settings=["circuit.transmission=0.8", "circuit.kappa=0.001"])
     shown = qpg("explain", "prices").stdout
-    layers = ("squeezers", "phases", "kerr", "mesh", "loss")
     for part in ("[K]", "D A", "Photons", "Loads on", "lithium niobate", "vacuum noise", "angles"):
         assert part in shown
-    assert all(f"Correlations after: {layer}" in shown for layer in layers)
+    assert "Correlations after: mesh" in shown
+    assert "Correlations after: kerr" not in shown  # it changes nothing that the eye can see
+
+
+def test_a_phase_error_is_one_in_every_column(qpg, shared):
+    qpg("train", shared / "data" / "twenty.csv", settings=["circuit.ansatz=pairs"])
+    told = qpg("explain", "twenty", "--json").json
+    worst = {damage["settings"]: damage["max_residual"] for damage in told["sensitivity"]}
+    assert worst["phases"] > worst["jitter"] == pytest.approx(0.33, abs=0.02)
+    assert told["loss_sensitivity"][1]["max_residual"] == pytest.approx(0.34, abs=0.005)
+
+
+@pytest.mark.parametrize("name", ["digital", "chip", "any order"])
+def test_every_part_of_a_new_circuit_is_explained(name):
+    model = model_of(NEW_CIRCUITS[name])
+    explanation = Explanation.of(model, model.circuit.correlation())
+    sections = explanation_sections(explanation, Config(data={"path": "any.csv"}))
+    assert all(table.rows for section in sections for table in section.tables)
+    told = json.loads(json.dumps(explanation.summary(), allow_nan=False))
+    assert told["layers"][-1]["mse_full"] < 1e-18
+    assert (told["sources"][0]["share"] is None) == (name == "any order")
+    assert len(told["drives"]) == len(model.circuit.drives)
+
+
+def test_a_chips_detectors_carry_their_assets_names():
+    circuit = NEW_CIRCUITS["chip"]
+    sketch = circuit_sketch(circuit, "ABCDE")
+    assert [line[-1] for line in sketch.lines[1:]] == ["ABCDE"[asset] for asset in circuit.order]
+    assert "loses 0.2 dB" in sketch.caption
 
 
 @pytest.mark.parametrize("assets", [["A"], [f"T{i}" for i in range(130)]], ids=len)
@@ -53,11 +85,19 @@ def test_one_mode_and_a_singular_wide_target_are_explained(qpg, assets):
     assert len(result.stdout.splitlines()) < 160
 
 
-@pytest.mark.parametrize("circuit", [random_circuit("pairs", 5, kappa=0.1), tails_circuit(4)])
+@pytest.mark.parametrize(
+    "circuit",
+    [
+        random_circuit("pairs", 5, kappa=0.1),
+        tails_circuit(4),
+        NEW_CIRCUITS["digital"],
+        NEW_CIRCUITS["any order"],
+    ],
+)
 def test_the_diagrams_show_every_gate(circuit):
     assets, gates = model_of(circuit).assets, list(gate_list(circuit))
     typed = "".join(circuit_sketch(circuit, assets).lines)
-    for mark, kind in {"┬": "beamsplitter", "[K]": "kerr", "●": "cross_kerr"}.items():
+    for mark, kind in MARKS.items():
         assert typed.count(mark) == sum(gate.kind == kind for gate in gates)
     drawn = {text.get_text() for text in circuit_figure(circuit, assets).axes[0].texts}
     angles = {f"{gate.value:.2f}" for gate in gates if gate.kind == "beamsplitter"}

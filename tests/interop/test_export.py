@@ -2,6 +2,7 @@ import json
 import runpy
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,12 +11,27 @@ import piquasso as pq
 import pytest
 
 from qpg_cli.interop.blackbird import blackbird_text
+from qpg_cli.interop.plain_data import setup_of
 from qpg_cli.interop.script import script_text
-from qpg_cli.interop.standalone.simulators import SIMULATORS, import_strawberryfields
+from qpg_cli.interop.settings_sheet import HEADER, settings_rows
+from qpg_cli.interop.standalone.circuit_data import Drive, Setup
+from qpg_cli.interop.standalone.replay import replay
+from qpg_cli.interop.standalone.simulators import (
+    SIMULATORS,
+    Light,
+    Piquasso,
+    import_strawberryfields,
+)
 from qpg_cli.optics.circuit import correlation_of
 from qpg_cli.optics.gates import gate_list
-from tests.support.circuits import INSTRUCTIONS
-from tests.support.laboratory import blackbird_covariance, each_simulator, model_of, tails_circuit
+from tests.support.circuits import INSTRUCTIONS, driven, random_circuit
+from tests.support.laboratory import (
+    NEW_CIRCUITS,
+    blackbird_covariance,
+    each_simulator,
+    model_of,
+    tails_circuit,
+)
 from tests.support.markets import correlation_in, price_table
 
 
@@ -41,7 +57,7 @@ def run_alone(script, package):
 
 @each_simulator
 def test_twenty_assets_give_the_datas_correlations_in_one_simulator_alone(qpg, twenty, package):
-    run = qpg("train", twenty, "--json").json["run"]
+    run = qpg("train", twenty, "--json", settings=["circuit.ansatz=pairs"]).json["run"]
     for out in ("twenty.xbb", "twenty.py"):
         assert qpg("export", run, "--out", out, "--json").json["out"] == out
     wanted = correlation_in(twenty)
@@ -74,7 +90,7 @@ def test_blackbird_carries_every_gate_of_a_tails_circuit(package):
 
 @each_simulator
 def test_blackbird_says_that_it_drops_the_loss(qpg, prices, package):
-    qpg("train", prices, settings=["circuit.transmission=0.5"])
+    qpg("train", prices, settings=["circuit.transmission=0.5", "circuit.ansatz=pairs"])
     assert "do NOT give" in qpg("export", "prices", "--out", "c.xbb").stderr
     lossless = blackbird_covariance(package, "c.xbb", 3)
     assert np.abs(correlation_of(lossless + np.eye(3)) - correlation_in(prices)).max() < 1e-9
@@ -98,6 +114,70 @@ def test_a_script_is_exact_for_kerr_gates_ancillas_and_loss(package, monkeypatch
     np.testing.assert_allclose(printed["homodyne_covariance"], circuit.covariance(), atol=1e-10)
 
 
+@pytest.mark.parametrize("name", NEW_CIRCUITS)
+def test_a_script_carries_drives_devices_and_readouts(name, monkeypatch, capsys):
+    model = model_of(NEW_CIRCUITS[name])
+    model = replace(model, shift=model.shift + 0.5)
+    run_here(script_text(model), "piquasso", monkeypatch)
+    printed = json.loads(capsys.readouterr().out)
+    np.testing.assert_allclose(printed["correlation"], model.circuit.correlation(), atol=1e-10)
+    np.testing.assert_allclose(printed["mean"], 0.5, 1e-9)
+    np.testing.assert_allclose(printed["standard_deviation"], 1, 1e-9)
+
+
+@pytest.mark.parametrize("name", ["digital", "chip", "subtraction"])
+def test_the_sheet_alone_rebuilds_drives_devices_and_readouts(name):
+    model = model_of(NEW_CIRCUITS[name])
+    sheet = pd.DataFrame(settings_rows(model), columns=HEADER)
+    gates, drives = [], {}
+    readout = np.zeros((len(model.assets),) * 2)
+    for row in sheet[sheet.layer != "homodyne"].itertuples():
+        if row.gate == "weight":
+            readout[model.assets.index(row.asset), int(row.modes)] = row.value
+        elif row.gate.endswith("_level"):
+            drives.setdefault(row.layer, Drive(row.gate == "shared_level", [], []))
+            drives[row.layer].levels.append(row.value)
+        elif row.gate == "probability":
+            drives[row.layer].probabilities.append(row.value)
+        else:
+            kind = row.layer if row.gate == "drive" else row.gate
+            gates.append((kind, tuple(map(int, row.modes.split())), row.value))
+    found = replay(Piquasso(), Setup(gates, len(readout), drives, readout))
+    np.testing.assert_allclose(found.covariance, model.circuit.covariance(), atol=1e-10)
+    np.testing.assert_allclose(found.mean, model.circuit.mean(), atol=1e-10)
+
+
+@each_simulator
+def test_blackbird_carries_displacements_and_names_what_it_cannot(package):
+    circuit = NEW_CIRCUITS["drives"]
+    Path("c.xbb").write_text(blackbird_text(model_of(circuit)))
+    setup = setup_of(circuit)
+    fixed = [gate for gate in setup.gates if gate[0] not in setup.drives]
+    if package == "piquasso":
+        (program := pq.Program()).load_blackbird("c.xbb")
+        mean = pq.GaussianSimulator(d=3).execute(program).state.xxpp_mean_vector
+    else:
+        sf = import_strawberryfields()
+        mean = sf.Engine("gaussian").run(sf.load("c.xbb")).state.means()
+    np.testing.assert_allclose(mean, Piquasso().gaussian(fixed, Light.vacuum(3)).mean, atol=1e-12)
+    for name, words in {
+        "digital": ("The drives are comments", "probability 0.7", "output 2, mode 1: weight"),
+        "chip": ("jitter is in comments", "The modes are NOT the assets"),
+        "subtraction": ("subtractions are comments",),
+    }.items():
+        assert all(word in blackbird_text(model_of(NEW_CIRCUITS[name])) for word in words)
+
+
+def test_angles_are_wrapped_and_mean_the_same():
+    base = replace(random_circuit("single", 2, kappa=0.01), phases=np.array([-7.0, 5.0]))
+    model = model_of(driven(base, [(0.5, np.array([102.0, 0.3]))]))
+    sheet = pd.DataFrame(settings_rows(model), columns=HEADER)
+    assert sheet[sheet.gate.isin(["phase", "cross_kerr"])].value.abs().max() <= np.pi
+    assert "102." not in blackbird_text(model) + script_text(model)
+    found = replay(Piquasso(), setup_of(model.circuit))
+    np.testing.assert_allclose(found.covariance, model.circuit.covariance(), atol=1e-10)
+
+
 def test_a_script_stops_when_its_cutoff_is_too_low(monkeypatch, capsys):
     script = script_text(model_of(tails_circuit(2))).replace("OUT = 1e-14", "OUT = 1e-2")
     with pytest.raises(SystemExit, match="cannot hold this state"):
@@ -106,7 +186,7 @@ def test_a_script_stops_when_its_cutoff_is_too_low(monkeypatch, capsys):
 
 
 def test_the_sheet_alone_rebuilds_the_circuit(qpg, prices):
-    qpg("train", prices, settings=["circuit.transmission=[0.5,1,0.8]"])
+    qpg("train", prices, settings=["circuit.transmission=[0.5,1,0.8]", "circuit.ansatz=pairs"])
     qpg("export", "prices", "--out", "sheet.csv")
     sheet = pd.read_csv("sheet.csv", dtype={"modes": str})
     gates = [

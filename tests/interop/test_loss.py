@@ -5,10 +5,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from qpg_cli.interop.plain_data import setup_of
 from qpg_cli.interop.standalone.replay import replay
 from qpg_cli.interop.standalone.simulators import SIMULATORS
 from qpg_cli.optics.circuit import correlation_of
-from qpg_cli.optics.gates import gate_list
 from qpg_cli.store.trained import TrainedRun
 from tests.support.laboratory import each_simulator
 from tests.support.markets import correlation_in
@@ -22,9 +22,9 @@ def trained(qpg, data, settings):
 
 
 def simulated(package, circuit):
-    gates = [gate[1:] for gate in gate_list(circuit)]
-    assert any(kind == "loss" for kind, _, _ in gates)
-    return replay(SIMULATORS[package](), gates, circuit.modes).covariance
+    setup = setup_of(circuit)
+    assert any(kind == "loss" for kind, _, _ in setup.gates)
+    return replay(SIMULATORS[package](), setup).covariance
 
 
 @each_simulator
@@ -41,7 +41,7 @@ def test_five_assets_are_fitted_through_half_loss(qpg, shared, package, ansatz):
 @pytest.mark.parametrize(
     ("settings", "residual"),
     [
-        (["circuit.transmission=0.5"], 1e-9),
+        (["circuit.transmission=0.5", "circuit.ansatz=pairs"], 1e-9),
         ([UNEVEN, "circuit.ansatz=single"], 1e-9),
         ([UNEVEN, "circuit.kappa=0.005"], 1e-9),
         ([UNEVEN, "circuit.ansatz=tails"], 1e-9),

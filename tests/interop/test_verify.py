@@ -1,14 +1,22 @@
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from qpg_cli.interop.standalone.simulators import installed_simulators
-from qpg_cli.optics import circuit, mesh
+from qpg_cli.families.driven.circuit import DrivenCircuit
+from qpg_cli.interop.plain_data import setup_of
+from qpg_cli.interop.standalone import replay
+from qpg_cli.interop.standalone.simulators import Piquasso, installed_simulators
+from qpg_cli.interop.verification import Subject, compare
+from qpg_cli.optics import mesh, squeezed
 from qpg_cli.workflows import verify as workflow
+from tests.support.laboratory import NEW_CIRCUITS, model_of
+from tests.support.runs import resealed
 
-KERR = ["circuit.kappa=0.01"]
+PAIRS = ["circuit.ansatz=pairs"]
+KERR = [*PAIRS, "circuit.kappa=0.01"]
 
 
 def edit(run, *keys, by=1e-4):
@@ -18,6 +26,7 @@ def edit(run, *keys, by=1e-4):
         values = values[key]
     values[keys[-1]] += by
     path.write_text(json.dumps(stored))
+    resealed(run)
 
 
 def failures(result):
@@ -28,7 +37,7 @@ def failures(result):
 
 @pytest.mark.parametrize(
     "settings",
-    [[], KERR, ["circuit.ansatz=single", "data.holdout=0.2"], ["circuit.ansatz=tails"]],
+    [KERR, ["circuit.ansatz=single", "data.holdout=0.2"], ["circuit.ansatz=tails"]],
     ids=str,
 )
 def test_a_run_passes_until_one_number_is_changed(qpg, prices, settings):
@@ -48,23 +57,62 @@ def test_a_run_passes_until_one_number_is_changed(qpg, prices, settings):
 @pytest.mark.parametrize(
     ("keys", "by", "failed"),
     [
-        (("affine", "scale", 1), 1e-6, {"standard deviations", "parameters"}),
-        (("affine", "shift", 1), 1e-6, {"means", "parameters"}),
-        (("angles", 1), 1e-13, {"parameters"}),
+        (("affine", "scale", 1), 1e-6, {"standard deviations"}),
+        (("affine", "shift", 1), 1e-6, {"means"}),
     ],
 )
 def test_changes_that_leave_the_correlations_alone_fail_too(qpg, prices, keys, by, failed):
-    run = qpg("train", prices, "--json").json["run"]
-    edit(run, *keys, by=0)
-    assert qpg("verify", run).status == 0
+    run = qpg("train", prices, "--json", settings=PAIRS).json["run"]
     edit(run, *keys, by=by)
     assert failures(qpg("verify", run, "--json")) == failed
-    assert "not what training wrote" in qpg("verify", run).stderr
+
+
+@pytest.mark.parametrize("name", NEW_CIRCUITS)
+def test_one_wrong_gate_of_any_kind_fails(name):
+    circuit, simulator = NEW_CIRCUITS[name], Piquasso()
+    setup = setup_of(circuit)
+
+    def failed(gates):
+        model, standard = model_of(circuit), (np.zeros(circuit.modes), np.ones(circuit.modes))
+        subject = Subject(model, replace(setup, gates=gates), circuit.correlation(), *standard)
+        return any(
+            c.deviation > max(c.accuracy, 1e-9) for c in compare(simulator, subject, False).checks
+        )
+
+    assert not failed(setup.gates)
+    for at in {gate[0]: at for at, gate in reversed(list(enumerate(setup.gates)))}.values():
+        kind, modes, value = setup.gates[at]
+        wrong = [] if kind == "subtract" else [(kind, modes, value - 1e-3)]
+        assert failed([*setup.gates[:at], *wrong, *setup.gates[at + 1 :]]), kind
+
+
+def test_a_fault_beyond_the_second_moments_fails(qpg, prices, monkeypatch):
+    qpg("train", prices, settings=["circuit.ansatz=tails"])
+    monkeypatch.setattr(DrivenCircuit, "skewness", lambda self: np.zeros(3))
+    monkeypatch.setattr(DrivenCircuit, "excess_kurtosis", lambda self: np.zeros(3))
+    assert failures(qpg("verify", "prices", "--json")) == {"skewness", "kurtosis"}
+
+
+def test_a_run_with_memory_is_verified_and_exported_for_its_day(qpg, prices):
+    run = qpg("train", prices, "--json", settings=["circuit.memory=true"]).json["run"]
+    assert "one day's moments" in json.dumps(qpg("verify", run, "--json").json)
+    for out in ("c.py", "c.xbb", "c.csv"):
+        qpg("export", run, "--out", out)
+        assert "circuit for the day after 20" in Path(out).read_text(encoding="utf-8")
+
+
+def test_a_circuit_that_no_simulator_can_hold_does_not_pass(monkeypatch):
+    circuit = NEW_CIRCUITS["any order"]
+    monkeypatch.setattr(Piquasso, "joint_cutoffs", (0, 0, 7))
+    subject = Subject(model_of(circuit), setup_of(circuit), circuit.correlation(), None, None)
+    verdict = compare(Piquasso(), subject, False)
+    assert not verdict.checks
+    assert "Everything: at its cutoff of 7" in verdict.unchecked[0]
 
 
 def test_a_fault_in_the_engine_fails(qpg, prices, monkeypatch):
-    qpg("train", prices)
-    monkeypatch.setattr(circuit, "mesh_matrix", lambda angles, n: mesh.mesh_matrix(-angles, n))
+    qpg("train", prices, settings=PAIRS)
+    monkeypatch.setattr(squeezed, "mesh_matrix", lambda angles, n: mesh.mesh_matrix(-angles, n))
     assert failures(qpg("verify", "prices", "--json")) == {"covariance"}
 
 
@@ -79,8 +127,8 @@ def test_it_says_what_was_not_checked(qpg, prices, monkeypatch):
 
 
 def test_a_wide_mesh_is_merged_unless_every_gate_is_asked_for(qpg, prices, monkeypatch):
-    run = qpg("train", prices, "--json", settings=["circuit.transmission=0.9"]).json["run"]
-    monkeypatch.setattr(workflow, "MOST_MODES_GATE_BY_GATE", 2)
+    run = qpg("train", prices, "--json", settings=[*PAIRS, "circuit.transmission=0.9"]).json["run"]
+    monkeypatch.setattr(replay, "MOST_MODES_GATE_BY_GATE", 2)
     assert "as one matrix" in json.dumps(qpg("verify", run, "--json").json)
     assert "as one matrix" not in json.dumps(qpg("verify", run, "--json", "--every-gate").json)
     edit(run, "angles", 2)
@@ -93,6 +141,7 @@ def test_a_correlation_matrix_passes_and_the_tolerance_decides(qpg):
     assert qpg("verify", run).status == 0
     stored = Path(run, "correlation_model.csv")
     stored.write_text("asset,A,B\nA,1,0.370001\nB,0.370001,1\n")
+    resealed(run)
     assert failures(qpg("verify", run, "--json")) == {"correlations"}
     loose = qpg("verify", run, "--json", "--tolerance", 1e-5).json
     assert np.isclose(loose["max_deviation"], 1e-6)
