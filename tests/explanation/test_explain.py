@@ -61,7 +61,7 @@ def test_a_phase_error_is_one_in_every_column(qpg, shared):
 def test_every_part_of_a_new_circuit_is_explained(name):
     model = model_of(NEW_CIRCUITS[name])
     explanation = Explanation.of(model, model.circuit.correlation())
-    sections = explanation_sections(explanation, Config(data={"path": "any.csv"}))
+    sections = explanation_sections(explanation, Config(name="any", data={"path": "any.csv"}))
     assert all(table.rows for section in sections for table in section.tables)
     told = json.loads(json.dumps(explanation.summary(), allow_nan=False))
     assert told["layers"][-1]["mse_full"] < 1e-18
