@@ -126,12 +126,13 @@ def _with_splits_settled(dataset: Dataset, adjusted: frozenset[str], choice: str
         asset, returns = dataset.assets[column], np.diff(np.log(prices[:, column]))
         returns[dataset.is_gap] = np.nan
         for row, kind, ratio in steps(returns):
+            size = float(np.exp(returns[row]))
             if kind == "split" and (asset in adjusted or choice == "keep"):
                 kind = "kept_split"
             elif kind == "split" and choice:
-                prices[: row + 1, column] *= ratio
+                prices[: row + 1, column] *= (size := float(ratio))
             if kind != "split_lookalike" or asset not in adjusted:
-                flaws.append(Flaw(kind, asset, dataset.label(row + 1), float(np.exp(returns[row]))))
+                flaws.append(Flaw(kind, asset, dataset.label(row + 1), size))
     if choice is None and (splits := [str(flaw) for flaw in flaws if flaw.kind == "split"]):
         raise InputError(
             f"{dataset.reading.source} has steps that may be unadjusted splits: {'; '.join(splits)}"

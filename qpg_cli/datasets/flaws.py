@@ -36,7 +36,7 @@ FLAW_TITLES = {
 
 @dataclass(frozen=True)
 class Flaw:
-    """`size` is the number of stale prices from `date` on, or else the price over the last."""
+    """`size` is the number of stale prices from `date` on, or else the price's factor."""
 
     kind: str
     asset: str
@@ -64,8 +64,8 @@ def stale_cells(prices: Floats) -> np.ndarray:
             is_stale[rows[1:], column] = _too_many(moves == 0, rates)
             is_telling[rows[1:], column] &= rates < _COARSE
     # A holiday that was filled in repeats most prices at once. Two may do so by chance.
-    repeats = is_telling.sum(axis=1)
-    is_holiday = (2 * repeats > (~is_missing).sum(axis=1)) & (repeats > 1)
+    repeats = (is_telling & ~is_stale).sum(axis=1)
+    is_holiday = (2 * repeats > (~is_missing & ~is_stale).sum(axis=1)) & (repeats > 1)
     is_holiday &= (repeats > 2) | (is_holiday.sum() > max(2, len(prices) / 100))
     return is_stale | (is_telling & is_holiday[:, None])
 
@@ -138,7 +138,7 @@ def steps(returns: Floats) -> Iterator[tuple[int, str, float]]:
             if misses.min() < noise
             else np.exp(min(size, 99)).round()
         )
-        is_calm = _calm_mean(after) < max(_TURMOIL * usual, excess / 20)
+        is_calm = _calm_mean(after) < max((_TURMOIL + 2 * excess) * usual, excess / 20)
         if size > _STEP and abs(size - np.log(ratio)) < noise and is_calm:
             yield rows[at], "split", ratio ** np.sign(moves[at])
         elif size > _STEP or size < np.log(1.5) + _LOOKALIKE:

@@ -110,3 +110,15 @@ def test_no_real_crash_or_price_is_taken_for_a_flaw(shared):
     kinds = [flaw.kind for flaw in dataset.reading.flaws]
     assert not np.isnan(dataset.values).any()
     assert kinds.count("jump") == 8 and kinds.count("split_lookalike") >= 25
+
+
+def test_real_splits_are_found_and_undone_even_before_a_lively_week(shared):
+    splits = {"AAPL": ("2020-08-31", 4), "TSLA": ("2020-08-31", 5), "NVDA": ("2021-07-20", 4)}
+    splits |= {"AMZN": ("2022-06-06", 20), "NKE": ("2015-12-24", 2), "GE": ("2021-08-02", 1 / 8)}
+    splits |= {"DXCM": ("2022-06-13", 4), "PANW": ("2022-09-14", 3), "NFLX": ("2015-07-15", 7)}
+    table = pd.read_csv(shared / "data" / "wide.csv.gz", index_col=0)[list(splits)]
+    factors = {name: np.where(table.index < day, ratio, 1) for name, (day, ratio) in splits.items()}
+    path = saved(table * pd.DataFrame(factors, table.index))
+    assert refusal(path).count("×") == len(splits)
+    is_undone = np.isclose(read(path, splits="adjust").values, table, 1e-12, 0).all(axis=0)
+    assert list(table.columns[~is_undone]) == ["TSLA"]  # it rose by 13%, so 4 is the nearer ratio
