@@ -60,7 +60,8 @@ def _times(ratio: float) -> str:
 
 
 def duration(seconds: float) -> str:
-    return f"{seconds:,.3g} s" if seconds >= 1 else f"{seconds * 1e3:.3g} ms"
+    value, unit = (seconds, "s") if seconds >= 1 else (seconds * 1e3, "ms")
+    return f"{value:,.0f} {unit}" if value >= 100 else f"{value:.3g} {unit}"
 
 
 def best_time(work: Callable[[], object], repeats: int = 5) -> float:
