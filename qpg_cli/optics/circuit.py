@@ -12,6 +12,7 @@ from qpg_cli.errors import InputError, QpgError
 from qpg_cli.optics import DB_PER_UNIT_SQUEEZING, Complexes, Floats
 from qpg_cli.optics.device import Device
 from qpg_cli.optics.gates import NON_GAUSSIAN, SQUEEZERS, Column
+from qpg_cli.optics.marginal import integrated_log_density
 from qpg_cli.optics.mixture import SourceMixture
 from qpg_cli.optics.normal import elliptical_log_density
 from qpg_cli.optics.sampler import Sampler
@@ -105,7 +106,7 @@ class Circuit(ABC):
                 "Loss after Kerr gates adds noise that couples the sources, so the density is an "
                 "integral over all modes with no exact form. Its samples are still exact."
             )
-        return mixture.log_density(outcomes)
+        return integrated_log_density(mixture.log_density, outcomes, self.mean(), self.covariance())
 
     def source_mixture(self) -> SourceMixture:
         raise NoExactForm("This circuit's outputs are no linear map of independent sources.")

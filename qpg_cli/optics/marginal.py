@@ -6,6 +6,7 @@ import numpy as np
 
 from qpg_cli import progress
 from qpg_cli.optics import Floats
+from qpg_cli.optics.normal import rows_by_pattern
 from qpg_cli.optics.normal_mixture import log_sum
 
 _LINE_NODES, _SOBOL_NODES = 64, 256
@@ -15,27 +16,22 @@ _DEGREES = 3
 _BLOCK_VALUES = 2**20
 
 
-def rows_by_pattern(is_missing: np.ndarray) -> list[np.ndarray]:
-    """The rows that lack some cells but not all, grouped by which they lack."""
-    groups: dict[bytes, list[int]] = {}
-    for row in np.flatnonzero(is_missing.any(axis=1) & ~is_missing.all(axis=1)).tolist():
-        groups.setdefault(is_missing[row].tobytes(), []).append(row)
-    return [np.array(rows) for rows in groups.values()]
-
-
 def integrated_log_density(
     whole: Callable[[Floats], Floats], outcomes: Floats, mean: Floats, covariance: Floats
 ) -> Floats:
     """`whole` is the log density of complete rows, and has this mean and covariance.
 
     The nodes are fixed, and lie about a normal's guess at the missing cells. One missing cell is
-    integrated to about 1e-4 nats, and a few to about 0.02.
+    integrated to about 1e-4 nats, and a few to about 0.02 on a usual row.
     """
     is_missing, logs = np.isnan(outcomes), np.zeros(len(outcomes))
+    if not is_missing.any():
+        return whole(outcomes)
     if (is_whole := ~is_missing.any(axis=1)).any():
         logs[is_whole] = whole(outcomes[is_whole])
     whitening = np.linalg.inv(np.linalg.cholesky(covariance))
-    for rows in progress.track(rows_by_pattern(is_missing), "Integrating over missing cells"):
+    patterns = [rows for rows in rows_by_pattern(is_missing) if not is_missing[rows[0]].all()]
+    for rows in progress.track(patterns, "Integrating over missing cells"):
         holes = is_missing[rows[0]]
         basis, triangle = np.linalg.qr(whitening[:, holes])
         steps = np.linalg.inv(triangle).T

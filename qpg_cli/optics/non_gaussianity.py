@@ -1,10 +1,8 @@
 """How far a circuit is from a Gaussian one: in its state, and in what homodyne detection sees."""
 
-from collections.abc import Callable
-
 import numpy as np
 
-from qpg_cli.optics import Complexes, Floats
+from qpg_cli.optics import Floats
 from qpg_cli.optics.fock import amplitudes, term_count
 from qpg_cli.optics.sources import Sources, exact_response
 
@@ -29,14 +27,8 @@ def source_entropies(sources: Sources) -> Floats:
     return entropy * np.where(layout.is_pair, 2, 1)
 
 
-def fourth_cumulants(
-    sources: Sources, linear_map: Floats, rotation: Callable[[Callable], Complexes] | None = None
-) -> Floats:
-    """Of each output. `rotation(f)` is the mean of exp(i·f(Φ)) over the sources' random phases Φ.
-
-    Given those phases the sources are independent, so their fourth cumulants add. The phases then
-    add three times the variance of the output's conditional variance.
-    """
+def fourth_cumulants(sources: Sources, linear_map: Floats) -> Floats:
+    """Of each output. The sources are independent, so their fourth cumulants add."""
     layout, is_pair = sources.layout, sources.layout.is_pair
     number, square, once, weighted, twice = np.array(
         [
@@ -49,21 +41,13 @@ def fourth_cumulants(
     # Output i takes a·y₁ + b·y₂ from each source, and b = 0 for a single mode.
     a, b = linear_map[:, layout.first], linear_map[:, layout.last] * is_pair
     total, cross = a**2 + b**2, np.where(is_pair, 2 * a * b, a**2)
-    turn, joint, opposed = _phase_averages(sources, rotation)
-    steady, modulation = total * (2 * number.real + 1), 2 * cross * once
+    turn = np.exp(1j * layout.summed(sources.phases))
+    second = total * (2 * number.real + 1) + 2 * cross * (once * turn).real
     fourth = (a**4 + b**4) * (6 * square + 6 * number + 3).real
     fourth += 6 * (a * b) ** 2 * (4 * square + 4 * number + 1).real
     fourth += 2 * total * cross * (weighted * turn).real
-    fourth += cross**2 * np.where(is_pair, 3, 2) * (twice * joint.diagonal()).real
-    # With m = steady + Re(swing·exp(iΦ)) from each source: the mean of Σm, of Σm² and of (Σm)².
-    moved = (modulation * turn).real
-    own = (modulation**2 * joint.diagonal() + np.abs(modulation) ** 2).real / 2
-    shared = (
-        (modulation @ joint) * modulation + (modulation @ opposed) * modulation.conj()
-    ).real.sum(axis=1) / 2
-    cumulant = (fourth - 3 * (steady**2 + 2 * steady * moved + own)).sum(axis=1)
-    cumulant += 3 * (shared - moved.sum(axis=1) ** 2)
-    return cumulant
+    fourth += cross**2 * np.where(is_pair, 3, 2) * (twice * turn**2).real
+    return (fourth - 3 * second**2).sum(axis=1)
 
 
 def _ladder_moments(is_pair: bool, squeezing: float, kerr_angle: float) -> list[np.number]:
@@ -82,12 +66,3 @@ def _ladder_moments(is_pair: bool, squeezing: float, kerr_angle: float) -> list[
         np.vdot(state[:-1], ((6 if is_pair else 4) * n[:-1] + 6) * lowered),
         np.vdot(state[:-2], element[:-1] * lowered[1:]),
     ]
-
-
-def _phase_averages(
-    sources: Sources, rotation: Callable[[Callable], Complexes] | None
-) -> list[Complexes]:
-    """The means of exp(iΦ_s), exp(i(Φ_s + Φ_t)) and exp(i(Φ_s − Φ_t))."""
-    phases = sources.layout.summed(sources.phases)
-    combined = (lambda a: a, lambda a: np.add.outer(a, a), lambda a: np.subtract.outer(a, a))
-    return [np.exp(1j * f(phases)) * (rotation(f) if rotation else 1) for f in combined]

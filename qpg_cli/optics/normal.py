@@ -22,15 +22,20 @@ def mahalanobis(centred: Floats, factor: Floats) -> tuple[Floats, Floats]:
     is_missing, whitening = np.isnan(centred), np.linalg.inv(factor)
     whitened = np.where(is_missing, 0, centred) @ whitening.T
     log_volumes = np.full(len(centred), np.log(factor.diagonal()).sum())
-    rows_by_pattern: dict[bytes, list[int]] = {}
-    for row in np.flatnonzero(is_missing.any(axis=1)).tolist():
-        rows_by_pattern.setdefault(is_missing[row].tobytes(), []).append(row)
     # Integrating over the missing cells projects their directions out of the whitened row.
-    for rows in rows_by_pattern.values():
+    for rows in rows_by_pattern(is_missing):
         basis, triangle = np.linalg.qr(whitening[:, is_missing[rows[0]]])
         whitened[rows] -= whitened[rows] @ basis @ basis.T
         log_volumes[rows] += np.log(np.abs(triangle.diagonal())).sum()
     return np.einsum("ij,ij->i", whitened, whitened), log_volumes
+
+
+def rows_by_pattern(is_missing: np.ndarray) -> list[list[int]]:
+    """The rows that lack some cells, grouped by which they lack."""
+    groups: dict[bytes, list[int]] = {}
+    for row in np.flatnonzero(is_missing.any(axis=1)).tolist():
+        groups.setdefault(is_missing[row].tobytes(), []).append(row)
+    return list(groups.values())
 
 
 def radial_log_density(distances: Floats, degrees: float, dimensions: np.ndarray) -> Floats:

@@ -109,7 +109,9 @@ def test_the_density_integrates_to_one_and_the_samples_follow_it():
     positions = np.linalg.solve(circuit.linear_map.matrix, samples.T)
     counts = np.histogram2d(*positions, bins=0.4 * np.sinh(edges))[0]
     expected = mass.reshape(8, 8, 8, 8).sum(axis=(1, 3)) * len(samples)
-    assert stats.chi2.sf(((counts - expected) ** 2 / expected).sum(), 63) > 0.001
+    is_rare = expected < 10  # χ² does not hold for these cells one by one
+    counts, expected = (np.append(x[~is_rare], x[is_rare].sum()) for x in (counts, expected))
+    assert stats.chi2.sf(((counts - expected) ** 2 / expected).sum(), len(counts) - 1) > 0.001
 
 
 def test_driven_shots_come_in_no_order_and_blocks_are_the_same_rows(monkeypatch):

@@ -18,7 +18,7 @@ from qpg_cli.families.driven.propagation import propagated_log_density
 from qpg_cli.families.driven.sources import DrivenSources
 from qpg_cli.families.driven.storage import stored_settings
 from qpg_cli.optics import Floats
-from qpg_cli.optics.circuit import Circuit, Drive, check_counts
+from qpg_cli.optics.circuit import Circuit, Drive, after_loss, check_counts, correlation_of
 from qpg_cli.optics.device import Device
 from qpg_cli.optics.gates import Column, on_each_mode
 from qpg_cli.optics.linear_map import LinearMap
@@ -74,9 +74,12 @@ class DrivenCircuit(Circuit):
     def with_sources(self, sources: DrivenSources) -> "DrivenCircuit":
         """Other sources, under a map that is scaled to keep the outputs' covariance."""
         # A digital map receives the vacuum that loss lets in, as well as the source.
-        vacuum = self.is_digital * (1 / self.transmission.clip(1e-300) - 1)
-        restoring = np.sqrt((self.sources.variances + vacuum) / (sources.variances + vacuum))
-        return replace(self, sources=sources).with_linear_map(self.linear_map.matrix * restoring)
+        before = self.transmission if self.is_digital else np.ones(self.modes)
+        old, new = (
+            whitening(after_loss(each.covariance, before)) for each in (self.sources, sources)
+        )
+        restored = self.linear_map.matrix @ np.linalg.solve(old, new)
+        return replace(self, sources=sources).with_linear_map(restored)
 
     def on_device(self, device: Device, most_squeezing: float = np.inf) -> "DrivenCircuit":
         """The same gates, but that the map is applied after detection and so needs no mesh."""
@@ -122,7 +125,7 @@ class DrivenCircuit(Circuit):
         return self._signal @ self.sources.means
 
     def covariance(self) -> Floats:
-        scaled = self._signal * np.sqrt(self.sources.variances)
+        scaled = self._signal @ np.linalg.cholesky(self.sources.covariance)
         return scaled @ scaled.T + (self._vacuum @ self._vacuum.T if self.is_lossy else 0)
 
     def excess_kurtosis(self) -> Floats:
@@ -155,6 +158,12 @@ class DrivenCircuit(Circuit):
             missing = np.nonzero(is_missing[rows])[1].reshape(len(rows), -1)
             logs[rows] = propagated_log_density(sources, positions[rows], unmixing.T[missing].mT)
         return np.where(holes < self.modes, logs + np.linalg.slogdet(unmixing)[1], 0)
+
+
+def whitening(covariance: Floats) -> Floats:
+    """The map that makes sources uncorrelated and of variance 1, and mixes them least."""
+    values, vectors = np.linalg.eigh(correlation_of(covariance))
+    return (vectors / np.sqrt(values)) @ vectors.T / np.sqrt(covariance.diagonal())
 
 
 def _alike_rows(holes: np.ndarray, modes: int) -> list[np.ndarray]:

@@ -7,7 +7,7 @@ import numpy as np
 from qpg_cli.config.circuit import MAX_SQUEEZING, CircuitConfig
 from qpg_cli.datasets.completion import completed
 from qpg_cli.errors import InputError
-from qpg_cli.families.driven.circuit import DrivenCircuit
+from qpg_cli.families.driven.circuit import DrivenCircuit, whitening
 from qpg_cli.families.driven.fitting.design import Design
 from qpg_cli.families.driven.fitting.directions import starting_directions
 from qpg_cli.families.driven.fitting.search import CONVERGED, Posterior
@@ -49,9 +49,10 @@ def fit_tails(task: FitTask, portfolio: Floats | None = None) -> Fit:
         outcomes = completed(standard, mixing @ mixing.T) @ portfolio
         point = with_portfolio_tails(posterior, found.point, portfolio @ mixing, outcomes)
         sources = posterior.settings.sources(point)
-        circuit, notes = _circuit(sources, mixing / np.sqrt(sources.variances), config)
+        circuit, notes = _circuit(sources, mixing @ whitening(sources.covariance), config)
         logs, normal = _log_densities(circuit, standard)
-        judged = verdict(sources, start.rows @ rotation, logs - normal)
+        gain = float(np.mean(logs - normal))
+        judged = verdict(sources, start.rows @ rotation, gain)
 
     residuals = circuit.correlation() - task.target
     details = {
@@ -61,7 +62,7 @@ def fit_tails(task: FitTask, portfolio: Floats | None = None) -> Fit:
         "log_likelihood": float(
             np.mean(logs - ~np.isnan(standard) @ np.log(task.moments.deviation))
         ),
-        "gain_over_normal": float(np.mean(logs - normal)),
+        "gain_over_normal": gain,
     }
     status = "converged" if found.stopped_by == CONVERGED else "not converged"
     if judged.distribution != NO_MISFIT:

@@ -103,6 +103,23 @@ class DrivenSources(ABC):
     def variances(self) -> Floats:
         return self._first_moments[1] - self.means**2
 
+    @cached_property
+    def correlation(self) -> Floats:
+        """Displaced sources are a little correlated: the shared drive moves all their means."""
+        if not self.displacement.any():
+            return np.eye(self.modes)
+        phases, log_probabilities = self.levels()
+        shifts = (self.harmonics[0, :, 1:2] * np.exp(1j * phases)).real - self.means[:, None]
+        shifts *= np.exp(log_probabilities / 2) / np.sqrt(self.variances)[:, None]
+        correlation = shifts @ shifts.T
+        np.fill_diagonal(correlation, 1)
+        return correlation
+
+    @property
+    def covariance(self) -> Floats:
+        deviations = np.sqrt(self.variances)
+        return self.correlation * np.outer(deviations, deviations)
+
     def cumulants(self, matrix: Floats) -> Floats:
         """The third and fourth of each entry of `matrix`·y. Given the level, the sources' add."""
         phases, log_probabilities = self.levels()
@@ -118,7 +135,7 @@ class DrivenSources(ABC):
         fourth += 3 * second**2 + 4 * third * shift + 6 * second * shift**2 + shift**4
         third += 3 * second * shift + shift**3
         cumulants = np.array([third, fourth]) @ np.exp(log_probabilities)
-        cumulants[1] -= 3 * (matrix**2 @ self.variances) ** 2
+        cumulants[1] -= 3 * np.vecdot(matrix @ self.covariance, matrix) ** 2
         return cumulants
 
     def cut(self, most: float) -> Self:

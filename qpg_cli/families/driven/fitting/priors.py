@@ -21,8 +21,8 @@ class Law(NamedTuple):
 
 # Two shared drives for everyday volatility, each leaning to a group of sources, one for rare and
 # violent days, and each source's own jumps. Each has a daily stock return's long right tail.
-EVERYDAY = Law((0.25, 0.3, 0.25, 0.13, 0.055, 0.015), (0, 0.35, 0.8, 1.4, 2.3, 3.8))
-CRISIS = Law((0.97, 0.025, 0.005), (0, 2.5, 7))
+EVERYDAY = Law((0.36, 0.34, 0.19, 0.08, 0.024, 0.006), (0, 0.45, 1, 1.8, 3, 5))
+CRISIS = Law((0.96, 0.03, 0.008, 0.002), (0, 2, 5, 12))
 OWN = Law((0.45, 0.36, 0.15, 0.035, 0.005), (0, 0.7, 1.7, 4, 10))
 SHARED = (EVERYDAY, EVERYDAY, CRISIS)
 LEAN = 0.9
@@ -44,20 +44,23 @@ class Setting(NamedTuple):
 
 
 # The market need not resemble one asset: it leans to losses, and owes its tail to volatility.
+# The crisis drive is held firmly, so that calm years do not rule out a crisis.
 SETTINGS = {
     "calm phase": Setting(1, 1.5, 0.15, 0.1),
     "first everyday gain": Setting(1, 1, 0.1, 0.1),
     "second everyday gain": Setting(1, 1, 0.1, 0.1),
-    "crisis gain": Setting(1, 1, 0.1, 0.03),
+    "crisis gain": Setting(10, 2, 0.3, 0.03),
     "own gain, or κ": Setting(1, 1, 0.1, 0.1),
     "skew": Setting(100, 50, 2, 0.3),
 }
-_LEVEL_PRECISION, _LEVEL_CURVATURE, _TURN_CURVATURE = 4.0, 0.03, 0.5
+_LEVEL_PRECISION, _LEVEL_CURVATURE, _TURN_CURVATURE = 16.0, 0.03, 0.5
 # Turns of the rotation follow Student's t, which keeps most near zero and lets a few go far. Their
 # variance falls as 1/N², but close kin, such as two banks, may mix more freely.
 _TURN_DEGREES, _TURN_VARIANCE, _KINSHIP = 0.5, 0.1, 0.75
+# Among more assets than this, much of an apparent kinship is chance.
+_FEW_MODES = 50
 # A turn takes the market out of its own source, so those are nearly normal, with variance ∝ 1/N³.
-_MARKET_DEGREES, _MARKET_VARIANCE = 30.0, 50.0
+_MARKET_DEGREES, _MARKET_VARIANCE = 30.0, 15.0
 
 
 class Parameters(NamedTuple):
@@ -89,7 +92,7 @@ class Prior:
         each = np.sqrt(modes) * np.column_stack([market] + [own] * (modes - 1))
         first, second = np.triu_indices(modes, 1)
         directions = unmixing / np.linalg.norm(unmixing, axis=0)
-        kinship = (directions.T @ directions)[first, second]
+        kinship = (directions.T @ directions)[first, second] * min(1, _FEW_MODES / modes) ** (1 / 3)
         turns = 1 / (_TURN_VARIANCE / modes**2 + (_KINSHIP * kinship) ** 2)
         turns[first == 0] = modes**3 / _MARKET_VARIANCE
         gaps = np.full(sum(len(law.levels) - 1 for law in (*SHARED, OWN)), _LEVEL_PRECISION)

@@ -14,9 +14,9 @@ from qpg_cli.optics import Floats
 
 CONVERGED = "no further gain"
 _MOST_STEPS = 150
-# The search ends when this many steps gain less than this many nats a row and asset. Held-out
+# The search ends when this many steps gain less than this many nats a row, times N^1.5. Held-out
 # likelihood has stopped rising by then.
-_PATIENCE, _TOLERANCE = 5, 5e-5
+_PATIENCE, _TOLERANCE = 5, 5e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +48,7 @@ class Posterior:
 
         def has_stalled() -> bool:
             recent = reached[-1 - _PATIENCE :]
-            return len(recent) > _PATIENCE and recent[0] - recent[-1] < _TOLERANCE * modes
+            return len(recent) > _PATIENCE and recent[0] - recent[-1] < _TOLERANCE * modes**1.5
 
         def after_step(intermediate_result: OptimizeResult) -> None:
             advance(1)
@@ -57,7 +57,7 @@ class Posterior:
                 raise StopIteration
 
         with progress.task("Raising the likelihood") as advance:
-            options = {"maxiter": _MOST_STEPS, "maxcor": 20, "ftol": _TOLERANCE / 100}
+            options = {"maxiter": _MOST_STEPS, "maxcor": 20, "ftol": _TOLERANCE / 50}
             found = minimize(
                 loss, 0 * unit, jac=True, method="L-BFGS-B", callback=after_step, options=options
             )

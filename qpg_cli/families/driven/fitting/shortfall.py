@@ -2,7 +2,7 @@
 
 The joint likelihood hardly weighs the one direction that a portfolio lies in, and leaves its
 expected shortfall several percent off. So the source that carries most of the portfolio is set
-again, with both of the portfolio's 97.5% tail means as two more observations.
+again, with the means of the portfolio's tails as further observations.
 """
 
 import numpy as np
@@ -12,17 +12,19 @@ from qpg_cli.families.driven.fitting.search import Posterior
 from qpg_cli.families.driven.modulated_sources import ModulatedSources
 from qpg_cli.optics import Complexes, Floats
 
-_TAIL = 0.025
-# The relative errors allowed to losses and to gains, with this many rows in a tail. Fewer rows
-# say less, and are followed less.
-_TOLERANCES, _FULL_TAIL = np.array([0.007, 0.02]), 30
+# Each tail's side, its share of the rows, and the relative error allowed to its mean.
+_SIDES, _TAILS, _TOLERANCES = np.transpose(
+    [(-1, 0.01, 0.012), (-1, 0.025, 0.006), (-1, 0.05, 0.015), (1, 0.025, 0.02)]
+)
+# Fewer rows than this say less, and are followed less.
+_FULL_SAMPLE = 1200
 # A larger gap is beyond one source, as when a device has too little squeezing.
 _LARGEST_GAP, _FARTHEST_MOVE = 0.12, 1.5
-_STEPS, _CURVATURE_STEP, _SLOPE_STEP = 4, 0.2, 0.01
+_STEPS, _CURVATURE_STEP, _SLOPE_STEP = 8, 0.2, 0.01
 # The midpoint rule on these is exact for outcomes within 2π/spacing = 42 deviations.
 _SPACING = 0.15
 _FREQUENCIES = _SPACING * (np.arange(80) + 0.5)
-_THRESHOLDS = np.arange(0.2, 3.5, 0.01)
+_THRESHOLDS = np.arange(0.2, 4.5, 0.01)
 _SHIFTS = np.exp(-1j * np.outer(_THRESHOLDS, _FREQUENCIES))
 
 
@@ -46,8 +48,9 @@ def with_portfolio_tails(
         rest *= _characteristic(sources, mode, loadings[mode])
 
     def tails(step: Floats) -> Floats:
-        own = _characteristic(posterior.settings.sources(moved(step)), lead, loadings[lead])
-        return np.log(_tail_means((rest * own).sum(axis=0)))
+        tried = posterior.settings.sources(moved(step))
+        whole = (rest * _characteristic(tried, lead, loadings[lead])).sum(axis=0)
+        return np.log(_tail_means(whole)) - np.log(loadings @ tried.correlation @ loadings) / 2
 
     axes = np.eye(len(point.own))
     step, reached = np.zeros(len(axes)), tails(0 * axes[0])
@@ -57,7 +60,7 @@ def with_portfolio_tails(
     curvature = (slopes[1:] - slopes[0]) / _CURVATURE_STEP
     sizes, directions = np.linalg.eigh((curvature + curvature.T) / 2)
     curvature = (directions * np.maximum(np.abs(sizes), 1)) @ directions.T
-    trust = (_TOLERANCES * max(1, _FULL_TAIL / (_TAIL * len(outcomes)))) ** -2
+    trust = (_TOLERANCES * max(1, _FULL_SAMPLE / len(outcomes))) ** -2
 
     def cost(step: Floats, reached: Floats) -> float:
         return float(step @ curvature @ step + trust @ (goal - reached) ** 2)
@@ -69,8 +72,10 @@ def with_portfolio_tails(
         pull = rates @ (trust * (goal - reached)) - curvature @ step
         leap = np.linalg.solve(curvature + (rates * trust) @ rates.T, pull)
         trials = [(step + share * leap).clip(-_FARTHEST_MOVE, _FARTHEST_MOVE) for share in (1, 0.4)]
-        tried = [(step, reached), *((trial, tails(trial)) for trial in trials)]
-        step, reached = min(tried, key=lambda trial: cost(*trial))
+        best = min(((trial, tails(trial)) for trial in trials), key=lambda tried: cost(*tried))
+        if cost(*best) >= cost(step, reached):
+            break
+        step, reached = best
     return moved(step)
 
 
@@ -84,17 +89,17 @@ def _characteristic(sources: ModulatedSources, mode: int, loading: float) -> Com
 
 
 def _tail_means(characteristic: Complexes) -> Floats:
-    """The mean sizes of the worst and the best outcomes of a centred X, from E[exp(itX)].
+    """The mean size of each tail of a centred X, from E[exp(itX)].
 
-    Each is the least value of c + E[(∓X − c)₊]/tail, and E|Z| = (2/π)∫(1 − Re E[exp(itZ)])/t² dt.
+    Each is the least value of c + E[(±X − c)₊]/tail, and E|Z| = (2/π)∫(1 − Re E[exp(itZ)])/t² dt.
     """
-    both = np.column_stack([characteristic.conj(), characteristic]) / _FREQUENCIES[:, None] ** 2
-    distances = np.pi / _SPACING - 2 * _SPACING / np.pi * (_SHIFTS @ both).real
+    signed = characteristic[:, None]
+    signed = (signed.real + 1j * _SIDES * signed.imag) / _FREQUENCIES[:, None] ** 2
+    distances = np.pi / _SPACING - 2 * _SPACING / np.pi * (_SHIFTS @ signed).real
     thresholds = _THRESHOLDS[:, None]
-    return (thresholds + (distances - thresholds) / (2 * _TAIL)).min(axis=0).clip(1e-3)
+    return (thresholds + (distances - thresholds) / (2 * _TAILS)).min(axis=0).clip(1e-3)
 
 
 def _sample_tail_means(outcomes: Floats) -> Floats:
-    ordered, size = np.sort(outcomes), _TAIL * len(outcomes)
-    shares = (size - np.arange(len(ordered))).clip(0, 1) / size
-    return np.array([-shares @ ordered, shares @ ordered[::-1]]).clip(0)
+    ordered, sizes = np.sort(np.outer(_SIDES, outcomes))[:, ::-1], _TAILS[:, None] * len(outcomes)
+    return np.vecdot(ordered, (sizes - np.arange(len(outcomes))).clip(0, 1) / sizes).clip(0)
