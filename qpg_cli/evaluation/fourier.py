@@ -14,7 +14,7 @@ from qpg_cli import progress
 from qpg_cli.optics import Complexes, Floats
 from qpg_cli.optics.circuit import Circuit, NoExactForm
 
-_REACHES = (12.0, 24.0, 48.0)  # R, in standard deviations
+_REACHES = (16.0, 32.0, 64.0)  # R, in standard deviations
 _POINTS = 2**13
 _NEGLIGIBLE = 1e-7  # of χ at the highest frequency, and of the density at ±R
 _FREQUENCY_BLOCK = 16
@@ -50,22 +50,10 @@ class Projection:
     frequencies: Floats
     values: Complexes
 
-    @classmethod
-    def of(cls, characteristic: Callable[[Floats], Complexes], direction: Floats) -> "Projection":
-        """`direction` must give the projection a variance of 1."""
-        for reach in _REACHES:
-            values = np.empty(0, complex)
-            while len(values) < _MOST_FREQUENCIES:
-                # A block, not one value, must be small: the χ of two clusters passes through 0.
-                steps = len(values) + np.arange(max(_FREQUENCY_BLOCK, len(values) // 4))
-                block = characteristic(np.outer(steps * np.pi / reach, direction))
-                values = np.append(values, block)
-                if np.abs(block).max() < _NEGLIGIBLE:
-                    break
-            found = cls(np.arange(len(values)) * np.pi / reach, values)
-            if np.abs(found.density[np.abs(found.points) > 0.9 * reach]).max() < _NEGLIGIBLE:
-                break
-        return found
+    @property
+    def is_contained(self) -> bool:
+        is_edge = np.abs(self.points) > 0.9 * self.points[-1]
+        return bool(np.abs(self.density[is_edge]).max() < _NEGLIGIBLE)
 
     @property
     def points(self) -> Floats:
@@ -91,11 +79,41 @@ class Projection:
         return np.interp(probabilities, masses.cumsum() - masses / 2, self.points)
 
 
+def projections(circuit: Circuit, directions: Floats) -> list[Projection]:
+    """One for each row of weights on the standardised outputs, scaled to a variance of 1."""
+    characteristic, found = standard_characteristic(circuit), {}
+    directions = directions / widths(circuit, directions)[:, None]
+    unsettled = list(range(len(directions)))
+    with progress.task("Inverting the characteristic function", len(directions)) as advance:
+        for reach in _REACHES:
+            blocks: dict[int, list[Complexes]] = {index: [] for index in unsettled}
+            rising, count = np.array(unsettled, int), 0
+            while len(rising):
+                steps = count + np.arange(max(_FREQUENCY_BLOCK, count // 4))
+                frequencies = directions[rising, None] * steps[:, None] * np.pi / reach
+                values = characteristic(np.concatenate(frequencies)).reshape(len(rising), -1)
+                for index, block in zip(rising.tolist(), values, strict=True):
+                    blocks[index].append(block)
+                count += len(steps)
+                # A block, not one value, must be small: the χ of two clusters passes through 0.
+                goes_on = (np.abs(values).max(axis=1) > _NEGLIGIBLE) & (count < _MOST_FREQUENCIES)
+                advance(np.count_nonzero(~goes_on) * (reach == _REACHES[0]))
+                rising = rising[goes_on]
+            for index in unsettled:
+                values = np.concatenate(blocks[index])
+                found[index] = Projection(np.arange(len(values)) * np.pi / reach, values)
+            unsettled = [index for index in unsettled if not found[index].is_contained]
+    return list(found.values())
+
+
+def widths(circuit: Circuit, directions: Floats) -> Floats:
+    """The deviation of each weighted sum of standardised outputs."""
+    return np.sqrt(((directions @ circuit.correlation()) * directions).sum(axis=-1))
+
+
 @lru_cache(2)
 def marginals(circuit: Circuit) -> list[Projection]:
-    """Of each standardised output."""
-    characteristic, axes = standard_characteristic(circuit), list(np.eye(circuit.modes))
-    return [Projection.of(characteristic, a) for a in progress.track(axes, "Inverting marginals")]
+    return projections(circuit, np.eye(circuit.modes))
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,9 +160,9 @@ class PairDistribution:
         return wrapped * is_inside / (4 * _PAIR_REACH**2 * width)
 
     def both_below(self, first: float, second: float) -> float:
-        widths = np.array([first, second]) + _PAIR_REACH
+        spans = np.array([first, second]) + _PAIR_REACH
         cells = even_levels(_TAIL_POINTS)
         return max(
             0.0,
-            float(self.density(*(np.outer(widths, cells) - _PAIR_REACH)).mean() * widths.prod()),
+            float(self.density(*(np.outer(spans, cells) - _PAIR_REACH)).mean() * spans.prod()),
         )

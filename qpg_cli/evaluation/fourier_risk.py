@@ -11,7 +11,7 @@ import numpy as np
 
 from qpg_cli import progress
 from qpg_cli.evaluation import fourier
-from qpg_cli.evaluation.fourier import PairDistribution, Projection
+from qpg_cli.evaluation.fourier import PairDistribution
 from qpg_cli.evaluation.statistics import JOINT_NAMES, ScoringSetup, Statistics, risk_statistics
 from qpg_cli.model import Model
 from qpg_cli.optics import Floats
@@ -83,9 +83,9 @@ def portfolio_distributions(model: Model, weights: Floats) -> tuple[Distribution
         model.circuit.correlation(),
     )
     deviations = model.scale * model.raw_deviation
-    width = np.sqrt((weights * deviations) @ correlation @ (weights * deviations))
+    width = fourier.widths(model.circuit, weights * deviations)
     direction = weights * deviations / width
-    total = Projection.of(characteristic, direction)
+    total = fourier.projections(model.circuit, direction[None])[0]
     if not model.is_of_returns:
         exact = Distribution(weights @ model.mean + width * total.points, total.masses)
         return exact, exact
@@ -98,7 +98,7 @@ def portfolio_distributions(model: Model, weights: Floats) -> tuple[Distribution
     means, variances = np.empty((2, len(held), len(density)))
     for index in progress.track(range(len(held)), "Inverting the portfolio"):
         step = _DIFFERENCE_STEP * residuals[index] / spreads[index]
-        ahead, behind = characteristic(along + step), characteristic(along - step)
+        ahead, behind = np.split(characteristic(np.vstack([along + step, along - step])), 2)
         first = (ahead - behind) / (2j * _DIFFERENCE_STEP)
         second = (2 * total.values - ahead - behind) / _DIFFERENCE_STEP**2
         mean, square = total.inverted(np.array([first, second]))[:, is_known] / density[is_known]
@@ -138,13 +138,11 @@ def _gaps(model: Model, scoring: ScoringSetup) -> Floats:
     gaps, circuit = np.full(scoring.pairs.shape, np.nan), model.circuit
     if scoring.pairs.shape[1] * circuit.modes > _GAP_WORK:
         return gaps
-    characteristic, correlation = fourier.standard_characteristic(circuit), circuit.correlation()
-    axes, centre = np.eye(circuit.modes), scoring.standardised(model.mean)
-    axes *= model.scale * model.raw_deviation / scoring.moments.deviation
-    for index, (first, second) in enumerate(scoring.pairs.T):
-        difference = axes[first] - axes[second]
-        width = np.sqrt(difference @ correlation @ difference)
-        gap = Projection.of(characteristic, difference / width)
-        sizes = np.abs(centre[first] - centre[second] + width * gap.points)
+    axes = np.diag(model.scale * model.raw_deviation / scoring.moments.deviation)
+    differences = axes[scoring.pairs[0]] - axes[scoring.pairs[1]]
+    centres = np.subtract(*scoring.standardised(model.mean)[scoring.pairs])
+    widths = fourier.widths(circuit, differences)
+    for index, gap in enumerate(fourier.projections(circuit, differences)):
+        sizes = np.abs(centres[index] + widths[index] * gap.points)
         gaps[:, index] = gap.masses @ np.sqrt(sizes), gap.masses @ sizes
     return gaps

@@ -88,6 +88,9 @@ class Wide:
 
         Drawing from W after a loss η, and dividing by √η, uses (1 − η)/η of the channel's noise.
         """
+        mixed = [self.sources[index] for index in np.flatnonzero(self._shows_both)]
+        if not self.channel.noise.any() and any(source.negativity() for source in mixed):
+            return None
         for is_husimi in (True, False):  # the first needs no negativity to be computed
             transmission = np.ones(len(self.sources))
             for index in np.flatnonzero(self._shows_both):
