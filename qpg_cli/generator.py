@@ -24,7 +24,7 @@ from qpg_cli.risk.conditions.summary import StressSummary
 
 _CONFIG_KEYS = {
     **{name: f"data.{name}" for name in ("kind", "correlation")},
-    **{name: f"circuit.{name}" for name in ("ansatz", "kappa", "transmission", "device")},
+    **{name: f"circuit.{name}" for name in ("ansatz", "layers", "kappa", "transmission", "device")},
     "weights": "evaluate.weights",
 }
 
@@ -43,6 +43,7 @@ class PhotonicGenerator(DensityMixin, BaseEstimator):
 
     kind: str = "returns"
     ansatz: str | None = None
+    layers: Sequence[str] | None = None
     kappa: float | Sequence[float] | str | None = None
     transmission: float | Sequence[float] | None = None
     device: str | None = None

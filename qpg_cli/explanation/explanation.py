@@ -14,6 +14,7 @@ from qpg_cli.explanation.sensitivity import Disturbed, LossDamage, Sensitivity, 
 from qpg_cli.explanation.squeezing_budget import HARDWARE_DB, Budget, squeezing_budget
 from qpg_cli.model import Model
 from qpg_cli.optics import DB_PER_UNIT_SQUEEZING, Floats
+from qpg_cli.optics.phase_space import PhaseSpace
 from qpg_cli.optics.settings import detector_outputs, drive_phases, wrapped_columns
 
 # Past this, whole matrices would make the JSON tens of megabytes.
@@ -48,6 +49,7 @@ class Explanation:
     sensitivity: Sequence[Sensitivity]
     loss: Sequence[LossDamage]
     flaws_are_partial: bool
+    phase_space: PhaseSpace | None
 
     @classmethod
     def of(cls, model: Model, target: Floats, rows: Floats | None = None) -> "Explanation":
@@ -67,6 +69,7 @@ class Explanation:
             disturbed.sensitivity(),
             disturbed.loss(),
             disturbed.is_partial,
+            circuit.phase_space(),
         )
 
     @property
@@ -148,6 +151,7 @@ class Explanation:
                 self._factor(factor) | {"squeezing_db": r * DB_PER_UNIT_SQUEEZING}
                 for factor, r in self.stretch.items()
             ],
+            "hardness": self.phase_space.summary() if self.phase_space else None,
             "vacuum_share": self.vacuum_share,
             "parts": [demand._asdict() for demand in self.bill],
             "platforms": platforms_left(self.bill),

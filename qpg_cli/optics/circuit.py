@@ -15,6 +15,7 @@ from qpg_cli.optics.gates import NON_GAUSSIAN, SQUEEZERS, Column
 from qpg_cli.optics.marginal import integrated_log_density
 from qpg_cli.optics.mixture import SourceMixture
 from qpg_cli.optics.normal import elliptical_log_density
+from qpg_cli.optics.phase_space import PhaseSpace
 from qpg_cli.optics.sampler import Sampler
 
 
@@ -127,6 +128,14 @@ class Circuit(ABC):
         if self.is_gaussian:
             return np.zeros(self.modes)
         raise NoExactForm("This circuit has no fourth moments in closed form.")
+
+    def phase_space(self) -> PhaseSpace | None:
+        """The sources' Wigner functions and negativity, if each is one mode's pure state."""
+        return None
+
+    def after_each_layer(self) -> list[tuple[str, "Circuit"]]:
+        """By layer, the circuit that ends there, if those have a `characteristic`."""
+        return []
 
     def with_transmission(self, transmission: Floats) -> Self:
         return replace(self, transmission=transmission)  # type: ignore[type-var]

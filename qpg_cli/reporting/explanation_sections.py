@@ -18,11 +18,13 @@ from qpg_cli.reporting.explanation_tables import (
     tails_tables,
 )
 from qpg_cli.reporting.hardware_sections import hardware_sections
+from qpg_cli.reporting.phase_space_sections import phase_space_sections
 
 
 def explanation_sections(explanation: Explanation, config: Config) -> list[Section]:
     return [
         _circuit_section(explanation),
+        *phase_space_sections(explanation.model, explanation.phase_space),
         _source_section(explanation),
         *hardware_sections(explanation, config),
     ]

@@ -8,9 +8,11 @@ from typing import Any, Self
 
 import numpy as np
 
+from qpg_cli import progress
 from qpg_cli.config.layers import FEW_MODES, NON_GAUSSIAN, check_width, is_wide
 from qpg_cli.errors import InputError
 from qpg_cli.families.custom.arrays import symmetric_power
+from qpg_cli.families.custom.branches import branch_counts
 from qpg_cli.families.custom.few_modes import FewModes
 from qpg_cli.families.custom.layers import Layer, setting_count
 from qpg_cli.families.custom.wide import Wide, sources_of
@@ -19,6 +21,7 @@ from qpg_cli.optics import Complexes, Floats
 from qpg_cli.optics.circuit import Circuit, NoExactForm, NoSampler, check_counts
 from qpg_cli.optics.device import Device
 from qpg_cli.optics.gates import Column, on_each_mode
+from qpg_cli.optics.phase_space import PhaseSpace, SourceHardness
 from qpg_cli.optics.sampler import Sampler
 
 _BLOCK_ROWS = 8192  # of samples; progress is shown between blocks
@@ -193,6 +196,15 @@ class CustomCircuit(Circuit):
             for each in self.layers
         )
         return replace(self, layers=layers, splitter_transmission=device.splitter_transmission)
+
+    def phase_space(self) -> PhaseSpace:
+        branches = branch_counts(self.layers, self.modes, self.engine.cutoff)
+        sources = progress.track(self.sources, "Measuring negativity")
+        figures = [
+            SourceHardness(source.photons, source.negativity(), source.positive_transmission, count)
+            for source, count in zip(sources, branches, strict=True)
+        ]
+        return PhaseSpace(self.sampling, figures, [source.wigner for source in self.sources])
 
     def after_each_layer(self) -> list[tuple[str, Circuit]]:
         perfect = np.ones(self.modes)

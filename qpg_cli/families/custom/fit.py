@@ -14,7 +14,6 @@ from qpg_cli.families.custom.circuit import (
     check_splitter_loss,
     has_joint_state,
 )
-from qpg_cli.families.custom.hardness import Hardness
 from qpg_cli.families.custom.search_space import SearchSpace
 from qpg_cli.families.protocol import FitTask
 from qpg_cli.optics import Floats
@@ -62,7 +61,7 @@ def fit_custom(task: FitTask) -> Fit[CustomCircuit]:
         target = partial(empirical_characteristic, some @ whitening(task.moments))
         method, found = "mmd", fit_by_mmd(space, target, rng, train.effort)
     circuit = found.circuit.matching(task.target, found.rotation)
-    hardness = Hardness.of(circuit)
+    hardness = circuit.phase_space()
     details = {
         "layers": list(space.kinds),
         "cutoff": circuit.engine.cutoff,
