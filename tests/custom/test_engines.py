@@ -54,7 +54,9 @@ def test_the_engines_agree(transmission):
     circuit = random_custom(kinds, 3, size=0.2, transmission=transmission)
     frequencies = np.random.default_rng(0).normal(0, [[0.2], [1], [3]] * 20, (60, 3))
     wide, few = circuit.wide, circuit.few_modes
-    assert wide.characteristic(frequencies) == pytest.approx(few.characteristic(frequencies), abs=1e-9)
+    assert wide.characteristic(frequencies) == pytest.approx(
+        few.characteristic(frequencies), abs=1e-9
+    )
     assert wide.mean == pytest.approx(few.mean, abs=1e-9)
     assert wide.covariance == pytest.approx(few.covariance, abs=1e-9)
 
@@ -62,7 +64,9 @@ def test_the_engines_agree(transmission):
 def test_a_real_mesh_has_the_same_density_in_both_engines():
     circuit = random_custom("squeeze displace kerr mesh displace", 3, size=0.3, transmission=0.8)
     points = np.random.default_rng(0).normal(size=(50, 3))
-    assert circuit.wide.log_density(points) == pytest.approx(circuit.few_modes.log_density(points), abs=1e-7)
+    assert circuit.wide.log_density(points) == pytest.approx(
+        circuit.few_modes.log_density(points), abs=1e-7
+    )
 
 
 def test_splitter_loss_agrees_with_piquasso_gate_by_gate():
@@ -74,7 +78,10 @@ def test_splitter_loss_agrees_with_piquasso_gate_by_gate():
 @pytest.mark.parametrize("modes", [1, 2, 5, 6])
 def test_a_mesh_keeps_its_matrix(modes):
     rng = np.random.default_rng(0)
-    for unitary in np.linalg.qr(rng.normal(size=(modes, modes, 2)) @ [1, 1j])[0], np.eye(modes)[::-1]:
+    for unitary in (
+        np.linalg.qr(rng.normal(size=(modes, modes, 2)) @ [1, 1j])[0],
+        np.eye(modes)[::-1],
+    ):
         assert layer("complex-mesh", unitary).transfer(modes) == pytest.approx(unitary)
     for kind, count in ("complex-mesh", modes**2), ("mesh", modes * (modes + 1) // 2):
         wild = Layer(kind, rng.normal(0, 5, count) * (np.arange(count) >= modes))
@@ -97,7 +104,12 @@ def test_missing_cells_are_integrated_out():
     ("kinds", "modes", "transmission", "reason"),
     [
         ("squeeze displace complex-mesh", 6, 1, "the circuit is Gaussian"),
-        ("squeeze displace kerr subtract phase mesh", 6, np.linspace(0.6, 1, 6), "the mesh is real"),
+        (
+            "squeeze displace kerr subtract phase mesh",
+            6,
+            np.linspace(0.6, 1, 6),
+            "the mesh is real",
+        ),
         (DEFAULT, 6, np.linspace(0.3, 0.5, 6), "the negativity is gone"),
         (DEFAULT, 2, 0.8, "the modes are few"),
         ("displace kerr complex-mesh kerr", 4, 1, "the modes are few"),
@@ -110,7 +122,11 @@ def test_samples_are_exact_wherever_they_are_given(kinds, modes, transmission, r
 
 
 def test_weak_negativity_is_gone_above_one_half():
-    layers = [layer("displace", [1] * 5), layer("kerr", [0.04] * 5), *random_custom("complex-mesh", 5).layers]
+    layers = [
+        layer("displace", [1] * 5),
+        layer("kerr", [0.04] * 5),
+        *random_custom("complex-mesh", 5).layers,
+    ]
     gone = CustomCircuit.of(layers, 5).sources[0].positive_transmission
     assert 0.55 < gone < 1
     assert sampling_error(CustomCircuit.of(layers, 5, gone)) < 3

@@ -26,7 +26,9 @@ def test_risk_with_no_samples_is_that_of_samples(kind, weights):
     moments = Moments(np.full(5, 0.01), np.linspace(0.08, 0.16, 5), correlation)
     model = Model.matching(circuit, tuple("ABCDE"), kind, moments)
     samples = model.sample(400_000, np.random.default_rng(0))
-    scoring = ScoringSetup.of(samples[:5000], model.is_of_returns, np.array(weights, float), moments)
+    scoring = ScoringSetup.of(
+        samples[:5000], model.is_of_returns, np.array(weights, float), moments
+    )
     found, expected = fourier_figures(model, scoring), sample_statistics(samples, scoring)
     for name in ("var_95", "var_99", "es_95", "es_99"):
         assert found.figures[name] == pytest.approx(expected[name], rel=0.012)

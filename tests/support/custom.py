@@ -45,12 +45,17 @@ def piquasso_amplitudes(circuit, cutoff):
     simulator = pq.PureFockSimulator(d=circuit.modes, config=pq.Config(cutoff=cutoff))
     state = simulator.execute(pq.Program([pq.Vacuum()])).state
     photons = np.array(list(state.fock_probabilities_map)).T
-    for instruction in fock_program(circuit).instructions[1:]:
-        if isinstance(instruction, pq.Annihilate):
-            state.state_vector *= np.sqrt(photons[instruction.modes[0]])
-        state = simulator.execute(pq.Program([instruction]), initial_state=state).state
-    tensor = np.zeros((cutoff,) * circuit.modes, complex)
-    tensor[*photons] = state.state_vector
+    tensor, waiting = np.zeros((cutoff,) * circuit.modes, complex), []
+    for instruction in [*fock_program(circuit).instructions[1:], None]:
+        if instruction and not isinstance(instruction, pq.Annihilate):
+            waiting.append(instruction)
+            continue
+        state = simulator.execute(pq.Program(waiting), initial_state=state).state
+        tensor[*photons], waiting = state.state_vector, []
+        if instruction:
+            mode, lowering = instruction.modes[0], np.diag(np.sqrt(np.arange(1, cutoff)), 1)
+            lowered = np.moveaxis(np.tensordot(lowering, tensor, (1, mode)), 0, mode)
+            state.state_vector = lowered[*photons]
     return tensor / np.linalg.norm(tensor)
 
 

@@ -27,10 +27,9 @@ class Evaluation(NamedTuple):
 
 
 class Likelihood:
-    """Of whitened rows, which the linear map ties to the state's own mean and covariance.
+    """A lane is one vector of settings with its own rows.
 
-    A lane is one vector of settings with its own rows. Where the linear map must also turn the
-    outcomes, its rotation is one more real mesh at the end of `space`.
+    If the linear map must turn the outcomes, its rotation is one more mesh at the end of `space`.
     """
 
     def __init__(self, space: SearchSpace, cutoff: int) -> None:
@@ -60,13 +59,19 @@ class Likelihood:
     def _loss(
         self, vector: Array, rows: Array, weights: Array, penalty: Array
     ) -> tuple[Array, Array]:
-        xp, modes, transmission = _JAX.xp, self.space.modes, self.space.transmission
         layers, rotation = self._split(vector, _JAX)
-        state = fock.joint_state(layers, modes, self._cutoff, _JAX)
-        mean, covariance = few_modes.moments(state.amplitudes, transmission, _JAX)
-        root = symmetric_power(covariance, 0.5, _JAX)
-        outcomes = mean[:, None] + root @ (rows if rotation is None else rows @ rotation).T
-        density = few_modes.density_function(state.amplitudes, transmission, _JAX)(outcomes)
-        normal = xp.exp(-(rows**2).sum(axis=1) / 2) / (2 * np.pi) ** (modes / 2)
-        density = xp.abs(density) * xp.linalg.det(root) + _NORMAL_SHARE * normal + _LEAST_DENSITY
-        return penalty * state.overflow * weights.sum() - weights @ xp.log(density), xp.log(density)
+        state = fock.joint_state(layers, self.space.modes, self._cutoff, _JAX)
+        turned = rows if rotation is None else rows @ rotation
+        logs = log_densities(state.amplitudes, self.space.transmission, turned)
+        return penalty * state.overflow * weights.sum() - weights @ logs, logs
+
+
+def log_densities(amplitudes: Array, transmission: Floats, rows: Array) -> Array:
+    """Of whitened rows, which the linear map ties to the state's own mean and covariance."""
+    xp = _JAX.xp
+    mean, covariance = few_modes.moments(amplitudes, transmission, _JAX)
+    root = symmetric_power(covariance, 0.5, _JAX)
+    density = few_modes.density_function(amplitudes, transmission, _JAX)
+    normal = xp.exp(-(rows**2).sum(axis=1) / 2) / (2 * np.pi) ** (len(mean) / 2)
+    own = xp.abs(density(mean[:, None] + root @ rows.T)) * xp.linalg.det(root)
+    return xp.log(own + _NORMAL_SHARE * normal + _LEAST_DENSITY)
