@@ -14,7 +14,6 @@ from qpg_cli.evaluation.correlation import correlation_metrics
 from qpg_cli.families.fitting import Fitted, fit_model
 from qpg_cli.families.registry import family
 from qpg_cli.reporting.summaries import training_tables
-from qpg_cli.store.fingerprint import model_fingerprint
 from qpg_cli.store.runs import DEFAULT_RUNS_DIR, new_run
 from qpg_cli.store.trained import TrainedRun, training_span, write_trained
 from qpg_cli.workflows.outcome import Outcome
@@ -90,7 +89,6 @@ def training_record(fitted: Fitted, dataset: Dataset) -> dict[str, Any]:
     return {
         "data": dataset.summary() | {"sha256": dataset.fingerprint()},
         "training_span": training_span(dataset, config.data.holdout),
-        "parameters_sha256": model_fingerprint(model),
         "seeds": {"train": list(config.train.seeds), "sample": config.sample.seed},
         "fit": {
             "ansatz": fit.circuit.ansatz,
