@@ -1,12 +1,14 @@
 """Runs that a released qpg stored. They are never regenerated, and every release must open them."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+from qpg_cli.resources import DATA
 from qpg_cli.store.trained import TrainedRun
 
 STORED = Path(__file__).parent.parent / "stored_runs"
@@ -47,3 +49,17 @@ def test_a_newer_format_asks_for_an_upgrade(qpg):
     path = Path("runs/pairs/v001/run.json")
     path.write_text(json.dumps(json.loads(path.read_text()) | {"format_version": 99}))
     assert qpg("sample", "pairs").refused("Upgrade qpg")
+
+
+@pytest.mark.parametrize("file", ["parameters.json", "data.csv", "correlation_target.csv"])
+def test_an_edit_that_keeps_a_files_size_is_refused(qpg, file):
+    path = Path("runs/tails/v001", file)
+    path.write_bytes(re.sub(rb"(\.\d\d)[0-8]", rb"\g<1>9", path.read_bytes(), count=1))
+    qpg("sample", "tails").refused("damaged", file)
+
+
+def test_a_run_knows_its_data_file_and_its_estimate(qpg):
+    shutil.copy(DATA / "demo_prices.csv", ".")
+    qpg("sample", "tails", "--out", "demo_prices.csv").refused("input")
+    assert qpg("sample", "demo_prices.csv", settings=["name=pairs"]).status == 0
+    assert TrainedRun.open(Path("runs/tails/v001")).config.data.correlation == "sample"

@@ -105,5 +105,6 @@ def _log_score(gains: Floats, loss: float) -> Floats:
     if not width > 0:
         return np.array(np.nan)
     peak = 3 / 8  # of Student's t with 4 degrees
-    kernels = (1 + np.square((gains + loss) / width) / degrees) ** (-(degrees + 1) / 2)
-    return np.log(peak * kernels.mean() / width)
+    spans = 1 + np.square(np.asarray(gains, float) + loss) / (float(width) ** 2 * degrees)
+    nearest, power = spans.min(), -(degrees + 1) / 2  # taken out, so that the sum cannot underflow
+    return np.log(peak * ((spans / nearest) ** power).mean() / width) + power * np.log(nearest)
