@@ -26,16 +26,16 @@ from qpg_cli.training.problem import Problem
 # Up to this many settings × N² the Jacobian is formed: 50 modes at full depth.
 _MOST_JACOBIAN_ENTRIES = 3.4e6
 # The work allowed, in entries of Jacobians, or of moments where there are only gradients.
-_JACOBIAN_WORK, _GRADIENT_WORK = 7e8, 4e9
+_JACOBIAN_WORK, _GRADIENT_WORK = 8.5e8, 4e9
 # Small chips have few arrangements to try.
-_STEPS_PER_SQUARED_MODE = 20
-# The shares of the steps for the starts, and for the last descent.
-_STARTING, _FINISHING = 0.25, 0.08
+_STEPS_PER_SQUARED_MODE = 25
+# Shares of the steps: for starts, up to which the search may begin again, and for the last descent.
+_STARTING, _RESTARTING, _FINISHING = 0.15, 0.7, 0.05
 _STEPS_PER_START, _WIDE_STARTS = 25, 8
-# A swap gets a first few steps, and more if its cost is then within this factor of the best.
-_FIRST_STEPS, _FURTHER_STEPS, _PROMISING = 10, 20, 1.3
+# A swap gets these steps in turn, while it ranks in this share of the swaps that got as far.
+_STAGES, _PROMOTED = (4, 10, 30), 0.35
 # The damping under which a swap's refit is first tried, and is predicted.
-_SWAP_DAMPING = 0.01
+_SWAP_DAMPING = 0.002
 _MOST_SWAPS_RANKED = 300
 # Costs that end the search: exact, and for gradients alone, residuals of 1e-4 in all.
 _EXACT_COST, _NEGLIGIBLE_COST = 1e-24, 1e-8
@@ -47,6 +47,10 @@ class Placement:
 
     order: np.ndarray
     descent: Descent
+
+
+def _cost(placement: Placement) -> float:
+    return placement.descent.cost
 
 
 def settings_bounds(problem: Problem, chip: Chip) -> tuple[Floats, Floats]:
@@ -80,13 +84,14 @@ class Search:
         self._steps = min(int(affordable), most_steps)
         self._enough = _EXACT_COST if self._has_jacobian else _NEGLIGIBLE_COST
         self._advance: progress.Advance = lambda _: None
+        self._ratios: list[list[float]] = [[] for _ in _STAGES]  # of swaps' costs to the best's
         self.trace: list[float] = []  # the least cost so far, after each step
 
     def best(self) -> Placement:
         with progress.task("Fitting for the device", self._steps) as self._advance:
-            best = self._best_start()
-            while self._has_jacobian and (better := self._improved(best)):
-                best = better
+            best = self._swapped(self._best_start(self._starts.first()))
+            while self._has_jacobian and self._problem.modes > 2 and self._may_go_on(_RESTARTING):
+                best = min(best, self._swapped(self._best_start(self._starts.another())), key=_cost)
             steps = max(self._steps - len(self.trace), 1)
             return self._descend(best.order, best.descent.point, steps)
 
@@ -97,23 +102,32 @@ class Search:
     def _may_go_on(self, share: float) -> bool:
         return len(self.trace) < share * self._steps and self.trace[-1] > self._enough
 
-    def _best_start(self) -> Placement:
+    def _best_start(self, first: tuple[np.ndarray, Floats]) -> Placement:
         starting = max(int(_STARTING * self._steps), 1)
         steps = min(_STEPS_PER_START, starting) if self._has_jacobian else starting // _WIDE_STARTS
-        best = self._descend(*self._starts.first(), steps + 1)
-        while self._problem.modes > 2 and self._may_go_on(_STARTING):
-            tried = self._descend(*self._starts.another(), steps + 1)
-            best = tried if tried.descent.cost < best.descent.cost else best
+        until = min(len(self.trace) / self._steps + _STARTING, 1)
+        best = self._descend(*first, steps + 1)
+        while self._problem.modes > 2 and self._may_go_on(until):
+            best = min(best, self._descend(*self._starts.another(), steps + 1), key=_cost)
+        return best
+
+    def _swapped(self, best: Placement) -> Placement:
+        """Until no swap helps, or the steps run out."""
+        while self._has_jacobian and (better := self._improved(best)):
+            best = better
         return best
 
     def _improved(self, best: Placement) -> Placement | None:
-        cost = best.descent.cost
         swaps = self._rerouted(best) if self._chip.mesh.is_universal else self._relabelled(best)
         while self._may_go_on(1 - _FINISHING) and (swap := next(swaps, None)):
-            tried = self._descend(*swap, _FIRST_STEPS, _SWAP_DAMPING)
-            if (descent := tried.descent).cost < _PROMISING * cost:
-                tried = self._descend(tried.order, descent.point, _FURTHER_STEPS, descent.damping)
-            if tried.descent.cost < cost:
+            (order, point), damping = swap, _SWAP_DAMPING
+            for steps, ratios in zip(_STAGES, self._ratios, strict=True):
+                tried = self._descend(order, point, steps, damping)
+                point, damping = tried.descent.point, tried.descent.damping
+                ratios.append(tried.descent.cost / best.descent.cost)
+                if ratios[-1] > max(np.quantile(ratios, _PROMOTED), 1):
+                    break
+            if tried.descent.cost < best.descent.cost:
                 return tried
         return None
 
@@ -126,7 +140,9 @@ class Search:
             for a, b in zip(*couples(layout.sources), strict=True)
             if layout.is_pair[a] == layout.is_pair[b]
         ]
-        for index in self._rng.permutation(len(swaps)):
+        # Near neighbours meet much the same losses, so their swaps tend to come last.
+        gaps = np.array([b - a for _, a, b in swaps])
+        for index in np.argsort(self._rng.exponential(size=len(swaps)) / gaps):
             is_of_assets, a, b = swaps[index]
             outputs, sources = np.arange(layout.modes), np.arange(layout.sources)
             (outputs if is_of_assets else sources)[[a, b]] = b, a

@@ -15,8 +15,8 @@ from qpg_cli.training.spectrum import Spectrum
 
 # Keeps the inverse of a singular target finite.
 _RIDGE = 0.05
-# The spread of the random factors that make one start's order differ from the next.
-_SHUFFLE = 0.2
+# The spread of the random factors, and shifts in rank, that make one start differ from the next.
+_SHUFFLE, _RANK_SHUFFLE = 0.2, 1.5
 # Beyond this, the best order of a cluster tree's leaves costs more than it gains.
 _MOST_MODES_ORDERED = 300
 
@@ -40,7 +40,13 @@ class Starts:
             order = self._clustered_order()
             return order, self._gathering(order)
         order, is_pair = self._edge_order(), self._chip.layout.is_pair
-        sources = np.lexsort([self._rng.random(len(is_pair)), ~is_pair])
+        places = self._rng.random(len(is_pair))
+        # Sources come narrowest first, and two of the narrowest take the edges.
+        narrow = np.argsort(
+            np.arange(len(is_pair)) + self._rng.normal(0, _RANK_SHUFFLE, len(is_pair))
+        )
+        places[narrow[:2]] = (-1, 2)[: len(is_pair)]
+        sources = np.lexsort([places, ~is_pair])
         return order, self.rerouted(self._solved, order, sources)
 
     def rerouted(self, settings: Floats, outputs: np.ndarray, sources: np.ndarray) -> Floats:
