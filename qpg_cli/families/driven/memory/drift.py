@@ -23,8 +23,9 @@ _LARGEST_SHOCK = 3.0
 # A row is scaled towards unit size as if this many average shocks stood beside it.
 _STEADYING = 30.0
 # Long-run correlations fit the training rows better than later ones, which makes recent rows look
-# less useful than they will be. This many times their sampling variance makes up for it.
-_HINDSIGHT = 6.0
+# less useful than they will be. This many times their sampling variance makes up for it: the first
+# with few assets, and the second with many, where shrinkage has taken out much of that fit.
+_HINDSIGHT, _WIDE_HINDSIGHT, _HALF_WIDE_ASSETS = 6.5, 2.5, 40
 
 
 def damped(shocks: Floats) -> Floats:
@@ -110,8 +111,10 @@ def _blend_shares(shocks: Floats, rates: Floats) -> Floats:
         moments += flat @ flat.T
         _absorb(stack[:-1], rates, stack[-1])
     moments /= moments[-1, -1]
+    hindsight = _WIDE_HINDSIGHT
+    hindsight += (_HINDSIGHT - hindsight) / (1 + (modes / _HALF_WIDE_ASSETS) ** 2)
     # The slowest average shows how much more a long mean varies than one of independent days.
-    moments += _HINDSIGHT * moments[-2, -2] * (2 / rates[-1]) / days
+    moments += hindsight * moments[-2, -2] * (2 / rates[-1]) / days
     moments *= days * modes * (modes - 1) / 2
     precision = 1 / priors.DRIFT_SPREAD**2
     shares = non_negative_peak(
