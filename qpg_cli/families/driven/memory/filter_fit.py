@@ -12,7 +12,7 @@ from qpg_cli.families.driven.memory.volatility_fit import fit_volatility
 from qpg_cli.optics import Floats
 
 # In standard deviations: no one row may set a variance or a correlation.
-LARGEST_MOVE = 8.0
+_LARGEST_MOVE = 12.0
 
 
 def fit_filter(rows: Floats, moments: Moments, shrunk: bool) -> Filter:
@@ -34,14 +34,14 @@ def fit_filter(rows: Floats, moments: Moments, shrunk: bool) -> Filter:
     even = ones[1:] / np.sqrt(len(ones) - 1 or 1)
     own, own_levels = _fitted(priors.OWN_SHOCKS, sized[1:], even, ones[1:], references[1:])
     shocks = sized / np.concatenate([market_levels, own_levels])
-    widths = np.sqrt(np.nanmean(trimmed(shocks) ** 2, axis=1))
+    widths = np.sqrt(np.nanmean(_trimmed(shocks) ** 2, axis=1))
     drift = fit_drift(shocks / widths[:, None])
     return Filter(moments.mean, moments.deviation, assets, mixing, market, own, widths, drift)
 
 
-def trimmed(series: Floats) -> Floats:
-    """Each row of `series`, clipped at `LARGEST_MOVE` of a deviation that outliers hardly move."""
-    reach = LARGEST_MOVE * np.sqrt(np.pi / 2) * np.nanmean(np.abs(series), axis=1, keepdims=True)
+def _trimmed(series: Floats) -> Floats:
+    """Each row of `series`, clipped at `_LARGEST_MOVE` of a deviation that outliers hardly move."""
+    reach = _LARGEST_MOVE * np.sqrt(np.pi / 2) * np.nanmean(np.abs(series), axis=1, keepdims=True)
     return np.clip(series, -reach, reach)
 
 
@@ -61,7 +61,7 @@ def _leading_factor(correlation: Floats) -> tuple[float, Floats]:
 
 def _mixing(calmed: Floats, shrunk: bool) -> Mixing:
     """The symmetric root keeps each shock close to one asset. A reflection brings in the market."""
-    moments = estimate_moments(trimmed(calmed).T, shrunk)
+    moments = estimate_moments(_trimmed(calmed).T, shrunk)
     values, vectors = np.linalg.eigh(moments.correlation)
     root = moments.deviation[:, None] * (vectors * np.sqrt(values)) @ vectors.T
     _, market = _leading_factor(moments.correlation)

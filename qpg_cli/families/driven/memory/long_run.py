@@ -20,6 +20,9 @@ _DAYS, _SETTLING_DAYS, _DAYS_A_DRAW = 400, 100, 50
 _GAIN = 0.01  # a day, on the logarithm of a width
 # Of a logarithm. Widening costs likelihood, whereas narrowing may be what keeps paths stable.
 _MOST_NARROWING, _MOST_WIDENING = 0.15, 0.04
+# A few wild paths make much of the market's mean square. With this much more, the typical path
+# has the data's, and a VaR allows for the fit's own error.
+_MARKET_ALLOWANCE = 1.12
 
 
 def steadying_paths(modes: int) -> int:
@@ -37,6 +40,7 @@ def daily_innovations(draw: Draw, modes: int, days: int) -> Iterator[Floats]:
 def steadied(filter: Filter, sized: Floats, draw: Draw) -> Filter:
     """`sized` are the training rows' shocks, and `draw` gives the circuit's innovations."""
     target, count = np.nanmean(sized**2, axis=1), steadying_paths(len(sized))
+    target[0] *= _MARKET_ALLOWANCE
     paths = Paths(filter, filter.at_rest(), count, _DAYS)
     change, changes = np.zeros(len(sized)), []
     for innovations in daily_innovations(draw, len(sized), _DAYS):
