@@ -9,6 +9,7 @@ PYTEST := $(BIN)/pytest --quiet --numprocesses auto --maxprocesses 4 --dist work
 
 demo: install
 	$(BIN)/qpg run demo
+	$(BIN)/qpg forecast demo --horizon 10 --set name=demo-forecast
 
 # DATA=DIR reads five.csv and twenty.csv from DIR instead of asking Yahoo.
 paper: install

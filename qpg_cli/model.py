@@ -63,6 +63,14 @@ class Model:
         memory = self.memory.after(self.in_order(rows), as_of)
         return self.remembering(memory, self.assets, self.kind)
 
+    def following(self, history: Floats, as_of: str | None = None) -> "Model":
+        """The model of the day after `history`, which starts where the training rows did."""
+        if self.memory is None:
+            return self
+        if len(history) < self.memory.rows:
+            return self.at_rest().after(history, as_of)
+        return self.after(history[self.memory.rows :], as_of)
+
     def at_rest(self) -> "Model":
         """The model before any row, from which to score or follow a series from its start."""
         if self.memory is None:

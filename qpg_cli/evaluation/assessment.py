@@ -10,7 +10,7 @@ import numpy as np
 
 from qpg_cli import progress
 from qpg_cli.config.schema import Config
-from qpg_cli.datasets.moments import Moments
+from qpg_cli.datasets.moments import Moments, estimate_moments
 from qpg_cli.evaluation.comparison import ModelComparison, Score
 from qpg_cli.evaluation.correlation import correlation_metrics
 from qpg_cli.evaluation.fourier import has_characteristic
@@ -107,16 +107,34 @@ def assess(model: Model, sets: Sequence[RowSet], config: Config) -> Assessment:
         marginals = compare_marginals(model, compared, shots, seed, settings.bins)
         fits["training"] |= marginals.metrics
     moments = Moments(model.mean, model.scale * model.raw_deviation, target)
+    if config.circuit.memory:  # its own are one day's
+        moments = estimate_moments(training, config.data.correlation == "shrunk")
     comparison, scores = ModelComparison.of(model, training, moments, config), {}
     for rows in progress.track(sets, "Scoring the models"):
         if rows.rows is None:
             continue
-        scores[rows.key] = comparison.score(rows.rows)
+        scores[rows.key] = comparison.score(rows.rows, _before(model, sets, rows))
         if marginals and rows.key != "training":
             standard = comparison.scoring.standardised(rows.rows)
             fits[rows.key] |= mean_distances(standard, marginals.generated, settings.bins)
     mmds = _mmds(comparison, sets, scores) if has_characteristic(model.circuit) else {}
     return Assessment(model, sets, fits, scores, marginals, comparison, mmds)
+
+
+def _before(model: Model, sets: Sequence[RowSet], scored: RowSet) -> Model:
+    """The model that has followed the run's rows up to the first that is scored."""
+    if scored.key != "on":
+        return model.at_rest() if scored.key == "training" else model
+    if not scored.is_series:
+        return model.one_day()
+    earlier = [
+        own.rows[own.dates < scored.dates[0]]
+        if own.dates is not None and scored.dates is not None
+        else own.rows
+        for own in sets
+        if own.key != "on" and own.rows is not None
+    ]
+    return model.following(np.concatenate(earlier))
 
 
 def _mmds(

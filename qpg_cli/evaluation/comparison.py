@@ -26,6 +26,7 @@ from qpg_cli.evaluation.statistics import (
 from qpg_cli.model import Model
 from qpg_cli.optics import Floats
 from qpg_cli.optics.circuit import NoExactForm
+from qpg_cli.risk.backtest.daily import daily_risk, portfolio_losses
 from qpg_cli.risk.baselines import Elliptical, fit_normal, fit_student
 from qpg_cli.risk.shortfall import tail_sizes
 
@@ -57,7 +58,8 @@ class Score:
 class ModelComparison:
     """`shown` are the assets that plots show: from the heaviest tail to the lightest.
 
-    Values have no portfolio to speak of, unless the user gives them weights.
+    Values have no portfolio to speak of, unless the user gives them weights. A circuit
+    with memory is that of one `day`.
     """
 
     model: Model
@@ -67,6 +69,7 @@ class ModelComparison:
     shown: Sequence[int]
     seed: int
     has_portfolio: bool
+    day: str | None
 
     @classmethod
     def of(
@@ -95,11 +98,13 @@ class ModelComparison:
             shown,
             seed,
             model.is_of_returns or config.evaluate.weights is not None,
+            (model.day or "one day") if config.circuit.memory else None,
         )
 
-    def score(self, rows: Floats) -> Score:
+    def score(self, rows: Floats, before: Model) -> Score:
+        """With memory, the model `before` the first row follows the rows one by one."""
         densities = {name: model.log_density(rows) for name, model in self.baselines.items()}
-        circuit, no_exact_form = _exact(self.model.log_density, rows)
+        circuit, no_exact_form = _exact(before.log_density, rows)
         leads = {name: circuit - density for name, density in densities.items()}
         figures, method = sample_statistics(rows, self.scoring), None
         intervals: Statistics = {}
@@ -110,10 +115,21 @@ class ModelComparison:
             figures[name] = np.full_like(figures[name], np.nan)
             intervals.pop(name, None)
         by_model = self._model_scores(rows, densities | {"circuit": circuit})
+        if before.memory:
+            by_model["circuit"] |= self._daily_breaches(before, rows)
         plotted = plotted_columns(rows, self.scoring, self.shown)
         return Score(
             len(rows), figures, intervals, method, by_model, no_exact_form, plotted, circuit
         )
+
+    def _daily_breaches(self, before: Model, rows: Floats) -> dict[str, float]:
+        weights = self.scoring.weights
+        var = daily_risk(before, rows, weights, np.random.default_rng(self.seed)).var
+        losses = portfolio_losses(rows, before.is_of_returns, weights)
+        shares = observed_mean(np.sign(losses - var).clip(0).T).tolist()
+        return {
+            f"var_{name}_breaches": share for name, share in zip(LEVEL_NAMES, shares, strict=True)
+        }
 
     def _model_scores(
         self, rows: Floats, densities: dict[str, Floats]

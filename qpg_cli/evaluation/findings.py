@@ -164,7 +164,7 @@ def _baseline_wins(
 
 
 def _shortfall(comparison: ModelComparison, rows: RowSet, score: Score) -> Iterator[Finding]:
-    if "es_975" not in score.intervals or not comparison.has_portfolio:
+    if "es_975" not in score.intervals or not comparison.has_portfolio or comparison.day:
         return
     low, high = score.intervals["es_975"][:, 0]
     value = comparison.risks["circuit"].figures["es_975"][0]
@@ -200,7 +200,7 @@ def _outliers(comparison: ModelComparison, rows: RowSet, score: Score) -> Iterat
 
 
 def _skew(comparison: ModelComparison, score: Score) -> Iterator[Finding]:
-    if "skewness" not in score.intervals:
+    if "skewness" not in score.intervals or comparison.day:
         return
     skewness, (low, high) = score.figures["skewness"][1:], score.intervals["skewness"][:, 1:]
     own, assets = comparison.risks["circuit"].figures["skewness"][1:], comparison.model.assets
@@ -243,8 +243,12 @@ def _serial_dependence(comparison: ModelComparison, training: Floats) -> Iterato
             f"Order in time is not captured: {is_dependent.sum()} of {len(assets)} series depend "
             f"on their last value (lag-1 autocorrelation reaches {levels[worst]:.2f}, for "
             f"{assets[worst]}). The circuit and the baselines draw each row independently, so "
-            "their samples are not a time series.",
+            "their samples are not a time series."
+            + " Memory sets volatilities and correlations, not the mean."
+            * bool(comparison.day),
         )
+    if comparison.day:
+        return
     # A market's calm and rough spells show best in the portfolio.
     scores = clustering_scores(comparison.scoring.gains(training))
     if (is_clustered := scores > _STANDARD_ERRORS + math.log10(len(scores)) / 2).any():

@@ -28,7 +28,9 @@ def on_hardware(model: Model, trained: CircuitConfig, wanted: CircuitConfig) -> 
     if circuit is model.circuit:
         return model
     scale = model.scale * model.raw_deviation / np.sqrt(circuit.covariance().diagonal())
-    return replace(model, circuit=circuit, scale=scale, shift=model.mean - scale * circuit.mean())
+    return replace(
+        model.one_day(), circuit=circuit, scale=scale, shift=model.mean - scale * circuit.mean()
+    )
 
 
 def loss_effect(model: Model, hardware: CircuitConfig, target: Floats) -> dict[str, Any]:

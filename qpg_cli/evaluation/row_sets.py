@@ -14,7 +14,7 @@ from qpg_cli.optics import Floats
 @dataclass(frozen=True, eq=False)
 class RowSet:
     """`key` is training, held_out or on. A correlation matrix has no `rows`, and a few rows have
-    no `correlation`.
+    no `correlation`. Samples and measured shots are not a series in time.
     """
 
     key: str
@@ -23,6 +23,7 @@ class RowSet:
     dates: np.ndarray | None
     correlation: Floats | None
     reading: Reading = field(default_factory=Reading)
+    is_series: bool = True
 
     def summary(self) -> dict[str, Any]:
         count = {} if self.rows is None else {"rows": len(self.rows)}

@@ -68,9 +68,7 @@ def _naming_the_correlation(config: Config, chosen: Family, rows: Floats | None)
     if rows is None or config.data.correlation:
         return config
     is_short = np.count_nonzero(~np.isnan(rows), axis=0).min() < _ROWS_AN_ASSET * rows.shape[1]
-    estimate = (
-        "shrunk" if (is_short and chosen.SHRINKS_BY_DEFAULT) or config.circuit.memory else "sample"
-    )
+    estimate = "shrunk" if is_short and chosen.SHRINKS_BY_DEFAULT else "sample"
     return config.model_copy(
         update={"data": config.data.model_copy(update={"correlation": estimate})}
     )

@@ -30,6 +30,11 @@ def fit_scoreboard(comparison: ModelComparison, rows: RowSet, score: Score) -> T
         ]
     lines += [_figure_line(comparison, score, *figure) for figure in figures]
     caption = f"* Best, or nearest to the data. {_leads(score)}".strip()
+    if comparison.model.memory:
+        caption += (
+            " The circuit's log-likelihood and VaR breaches follow the rows one by one. Its other "
+            f"figures are for {comparison.day}."
+        )
     return Table(f"Scores on {rows.description()}", ("", *_COLUMNS), lines, caption)
 
 
@@ -40,8 +45,11 @@ def risk_scoreboards(comparison: ModelComparison, rows: RowSet, score: Score) ->
     losses = "in simple returns" if scoring.are_log_returns else "as minus the weighted sum"
     caption = (
         f"Losses over one row, {losses}, with "
-        f"{weights_text(comparison.model.assets, scoring.weights)}. These are long-run averages, "
-        "not a forecast."
+        f"{weights_text(comparison.model.assets, scoring.weights)}. "
+    ) + (
+        f"The circuit's are for {comparison.day}, and the others are long-run averages."
+        if comparison.day
+        else "These are long-run averages, not a forecast."
     )
     table = Table(f"Portfolio risk on {rows.title}", ("", *_COLUMNS), lines, caption)
     return [table] if comparison.has_portfolio else []

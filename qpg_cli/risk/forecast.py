@@ -71,8 +71,10 @@ class Forecast:
         return {name: getattr(self, name) for name in names}
 
 
-def default_shots(assets: int, horizon: int) -> int:
-    return int(np.clip(_QUICK_VALUES // (assets * horizon), _USUAL_SHOTS, _AMPLE_SHOTS))
+def default_shots(assets: int, horizon: int, has_conditions: bool) -> int:
+    quick = 0 if has_conditions else _QUICK_VALUES // (assets * horizon)
+    usual = min(_USUAL_SHOTS, _MOST_DRAWN_VALUES // (assets * horizon))
+    return int(np.clip(quick, usual, _AMPLE_SHOTS))
 
 
 def check_horizon(horizon: int) -> None:

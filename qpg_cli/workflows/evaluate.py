@@ -1,7 +1,7 @@
 """`qpg evaluate`."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -62,7 +62,7 @@ def evaluate(
 
         with progress.task("Reading the data"):
             other = read_other(run, Path(on).expanduser(), of_file, units)
-        sets.append(other_set(other))
+        sets.append(replace(other_set(other), is_series=units is None))
         extras["on"] = other.summary() | {"sha256": other.fingerprint()}
     if model is not run.model:
         extras["loss"] = {

@@ -8,6 +8,7 @@ from qpg_cli.evaluation.correlation import correlation_metrics
 from qpg_cli.explanation.explanation import Explanation
 from qpg_cli.reporting.explanation_sections import explanation_sections
 from qpg_cli.reporting.explanation_tables import correlation_tables
+from qpg_cli.reporting.memory_sections import memory_section, memory_summary
 from qpg_cli.reporting.page import write_report
 from qpg_cli.reporting.text_diagram import circuit_sketch
 from qpg_cli.store.runs import DEFAULT_RUNS_DIR
@@ -27,6 +28,12 @@ def explain(
             model, run.target, run.dataset.split(run.config.data.holdout)[0]
         )
         sections = explanation_sections(explanation, config)
+    remembered = {}
+    if model.memory:
+        with progress.task("Following shocks through the memory"):
+            responses = model.memory.responses()
+        sections = [memory_section(responses, model.day), *sections]
+        remembered = {"memory": memory_summary(responses)}
     title = f"{run.config.name} {run.directory.resolve().name}, explained"
     page = write_report(run.directory, title, sections, "explanation.html")
     summary = {
@@ -34,6 +41,7 @@ def explain(
         **correlation_metrics(run.target, model.circuit.correlation()),
         "squeezing_db": model.circuit.squeezing_db,
         **explanation.summary(),
+        **remembered,
     }
     return Outcome(
         summary,

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Sequence
 from datetime import date
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from pydantic import TypeAdapter, ValidationError
@@ -15,7 +15,8 @@ from qpg_cli.config.sample import SampleConfig
 from qpg_cli.datasets.settings import Day
 from qpg_cli.errors import InputError
 from qpg_cli.files.atomic import write_json
-from qpg_cli.model import UNITS
+from qpg_cli.model import UNITS, Model
+from qpg_cli.reporting.content import Table
 from qpg_cli.reporting.forecast_report import ForecastReport
 from qpg_cli.reporting.page import write_report
 from qpg_cli.risk.forecast import (
@@ -33,6 +34,9 @@ from qpg_cli.store.trained import TrainedRun
 from qpg_cli.workflows.forecast_origin import Origin, forecast_origin, names_a_run, trained_up_to
 from qpg_cli.workflows.outcome import Outcome
 from qpg_cli.workflows.references import ConfigLike, RunLike, as_config, inputs_of, open_run
+
+if TYPE_CHECKING:
+    from qpg_cli.risk.conditions.stress import Stress
 
 _OF_THE_RUN = ("data.path", "data.assets", "data.holdout")
 
@@ -78,14 +82,15 @@ def forecast(
     model, config = origin.model, run.settings
     shots = config.sample.shots
     if shots == SampleConfig().shots and "sample.shots" not in keys.values():
-        shots = default_shots(len(model.assets), horizon)
+        shots = default_shots(len(model.assets), horizon, bool(given))
     weights, rng = (
         config.evaluate.portfolio(model.assets),
         np.random.default_rng(config.sample.seed),
     )
     model.unit_map(units)  # refuses units that the data does not have
     simulation = Simulation(model, weights, horizon, shots)
-    blocks = simulation.paths(rng, None)
+    stress = _stress(run, model, given, shots, rng, units) if given else None
+    blocks = simulation.paths(rng, stress.data_rows if stress else None)
     if "paths" in files:
         steps = (in_units(model, block, 1, units) for block in blocks)
         write_paths(files["paths"], model.assets, shots, horizon, steps)
@@ -97,7 +102,12 @@ def forecast(
 
     settings = {"shots": shots, "seed": config.sample.seed, "units": units}
     summary = _summary(result, origin) | settings
-    report = ForecastReport(run.training, model, result, origin.rows, origin.as_of)
+    tables: list[Table] = []
+    if stress:
+        from qpg_cli.reporting.stress_tables import stress_tables
+
+        summary, tables = summary | stress.summary.as_json(), stress_tables(stress.summary)
+    report = ForecastReport(run.training, model, result, origin.rows, origin.as_of, tuple(tables))
     folder = run.directory / "forecasts" / _folder_name(summary)
     with progress.task("Drawing the report"):
         page = write_report(folder, report.title(run.config.name), report.sections())
@@ -105,6 +115,22 @@ def forecast(
     summary |= {"report": str(page)} | {name: str(path) for name, path in files.items()}
     outcome = Outcome(summary, report.terminal_tables(), [*notes, *_notes(origin, run)])
     return outcome.about(run, model.day)
+
+
+def _stress(
+    run: TrainedRun,
+    model: Model,
+    given: str | Sequence[str],
+    shots: int,
+    rng: np.random.Generator,
+    units: str,
+) -> "Stress":
+    from qpg_cli.risk.conditions.precedents import History
+    from qpg_cli.risk.conditions.stress import stress_test
+
+    weights = run.settings.evaluate.portfolio(model.assets)
+    history = History.of(run.dataset, run.config.data.holdout)
+    return stress_test(model.one_day(), given, shots, rng, units, weights, history)
 
 
 def _day(as_of: str | date | None) -> np.datetime64 | None:

@@ -114,9 +114,7 @@ def forecast_origin(
     rows, dates = rows[:count], None if dates is None else dates[:count]
     origin = Origin(run.model, rows, dates, count < trained, described)
     with progress.task("Following the rows"):
-        if origin.is_in_sample:
-            return replace(origin, model=run.model.at_rest().after(rows, origin.as_of))
-        return replace(origin, model=run.model.after(rows[trained:], origin.as_of))
+        return replace(origin, model=run.model.following(rows, origin.as_of))
 
 
 def _newer(run: TrainedRun, on: Path, of_file: Sequence[str], day: np.datetime64 | None) -> Dataset:

@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from qpg_cli.cli.options import AsJson, Overrides, RunsDir
+from qpg_cli.cli.options import AsJson, Given, Overrides, RunsDir
 from qpg_cli.cli.output import perform
 from qpg_cli.store.runs import DEFAULT_RUNS_DIR
 
@@ -23,12 +23,7 @@ def command(
         Path | None, typer.Option(metavar="FILE", help="Newer prices to follow, with no training.")
     ] = None,
     horizon: Annotated[int, typer.Option(metavar="H", help="Rows to look ahead.")] = 1,
-    given: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="COND", help="Holds on the first day, as in 'portfolio<-0.05'. Repeatable."
-        ),
-    ] = None,
+    given: Given = None,
     out: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="Each scenario's sum: a .csv, .npy or .parquet."),

@@ -15,14 +15,14 @@ from qpg_cli.optics import Floats
 _LARGEST_MOVE = 12.0
 
 
-def fit_filter(rows: Floats, moments: Moments, shrunk: bool) -> Filter:
+def fit_filter(rows: Floats, moments: Moments) -> Filter:
     """To `rows` (T, N), oldest first, which may hold NaN."""
     moves = np.ascontiguousarray(((rows - moments.mean) / moments.deviation).T)
     variance, direction = _leading_factor(moments.correlation)
     exposure = variance * direction**2
     assets, levels = _fitted(priors.ASSETS, moves, direction, exposure, None)
     calmed = moves / levels
-    mixing = _mixing(calmed, shrunk)
+    mixing = _mixing(calmed)
     references = mixing.references(direction, levels)
     sized = mixing.shocks(calmed) * references
     # A shock that its assets' holes always hide is taken to be a typical one.
@@ -59,9 +59,9 @@ def _leading_factor(correlation: Floats) -> tuple[float, Floats]:
     return values[-1], vectors[:, -1] * np.copysign(1, vectors[:, -1].sum())
 
 
-def _mixing(calmed: Floats, shrunk: bool) -> Mixing:
+def _mixing(calmed: Floats) -> Mixing:
     """The symmetric root keeps each shock close to one asset. A reflection brings in the market."""
-    moments = estimate_moments(_trimmed(calmed).T, shrunk)
+    moments = estimate_moments(_trimmed(calmed).T, shrunk=True)
     values, vectors = np.linalg.eigh(moments.correlation)
     root = moments.deviation[:, None] * (vectors * np.sqrt(values)) @ vectors.T
     _, market = _leading_factor(moments.correlation)

@@ -36,7 +36,7 @@ def fit_memory(
             "data.correlation: shrunk, or leave out the assets that others determine."
         )
     with threads_for(rows.shape[1]), progress.task("Fitting the memory"):
-        filter = fit_filter(rows, moments, task.config.data.correlation == "shrunk")
+        filter = fit_filter(rows, moments)
         history = filter.follow(filter.at_rest(), rows)
         calmed = np.clip(history.finish().rows, -_LARGEST_INNOVATION, _LARGEST_INNOVATION)
     calmed = np.where(np.isnan(rows), np.nan, calmed @ filter.mixing.matrix.T)
