@@ -17,6 +17,8 @@ from qpg_cli.config.validation import validated
 from qpg_cli.datasets.frames import dataset_from_frame
 from qpg_cli.errors import InputError
 from qpg_cli.families.fitting import Fitted, fit_model
+from qpg_cli.model import Model
+from qpg_cli.risk.forecast import Forecast, check_horizon, default_shots, forecast
 from qpg_cli.optics import Floats
 from qpg_cli.risk.conditions.precedents import History
 from qpg_cli.risk.conditions.stress import Stress, stress_test
@@ -24,7 +26,11 @@ from qpg_cli.risk.conditions.summary import StressSummary
 
 _CONFIG_KEYS = {
     **{name: f"data.{name}" for name in ("kind", "correlation")},
+<<<<<<< ours
     **{name: f"circuit.{name}" for name in ("ansatz", "layers", "kappa", "transmission", "device")},
+=======
+    **{name: f"circuit.{name}" for name in ("ansatz", "memory", "kappa", "transmission", "device")},
+>>>>>>> theirs
     "weights": "evaluate.weights",
 }
 
@@ -43,7 +49,11 @@ class PhotonicGenerator(DensityMixin, BaseEstimator):
 
     kind: str = "returns"
     ansatz: str | None = None
+<<<<<<< ours
     layers: Sequence[str] | None = None
+=======
+    memory: bool | None = None
+>>>>>>> theirs
     kappa: float | Sequence[float] | str | None = None
     transmission: float | Sequence[float] | None = None
     device: str | None = None
@@ -78,11 +88,44 @@ class PhotonicGenerator(DensityMixin, BaseEstimator):
         check_is_fitted(self)
         return self._stress(given, n_samples).summary
 
+    def forecast(
+        self,
+        horizon: int = 1,
+        later: Any = None,
+        given: str | Sequence[str] = (),
+        n_samples: int | None = None,
+    ) -> Forecast:
+        """The portfolio's risk over the `horizon` rows after the fitted ones, or after `later`.
+
+        The conditions `given` hold on the first row. Without memory, it is a long-run average.
+        """
+        check_is_fitted(self)
+        check_horizon(horizon)
+        model, rng = self._model_after(later), self._rng()
+        weights = self._config().evaluate.portfolio(model.assets)
+        shots = default_shots(len(weights), horizon, bool(given))
+        shots = shots if n_samples is None else _checked(n_samples)
+        first_day = None
+        if given:
+            first_day = stress_test(model, given, shots, rng, self._units, weights).data_rows
+        return forecast(model, weights, horizon, shots, rng, first_day)
+
+    def sample_paths(self, n_samples: int, horizon: int, later: Any = None) -> Floats:
+        """Shape (n_samples, horizon, assets), in the units that `sample` gives."""
+        check_is_fitted(self)
+        check_horizon(horizon)
+        model = self._model_after(later)
+        paths = np.concatenate(list(model.path_blocks(_checked(n_samples), horizon, self._rng())))
+        return model.unit_map(self._units).finished(paths)
+
     def score_samples(self, X: Any) -> Floats:
-        """The log density of each row, in the units that `sample` gives. Prices give one fewer."""
+        """The log density of each row, in the units that `sample` gives. Prices give one fewer.
+
+        With memory, it is the density given the rows before, in `X` and among the fitted ones.
+        """
         check_is_fitted(self)
         rows = self._observations(X)
-        log_densities = self.model_.log_density(rows)
+        log_densities = self._model_before(X).log_density(rows)
         # The model's density is of log returns, and d log(1 + r)/dr = 1/(1 + r).
         return log_densities - np.nansum(rows, axis=1) * self.model_.is_of_returns
 
@@ -120,6 +163,25 @@ class PhotonicGenerator(DensityMixin, BaseEstimator):
         history = History.of(self.dataset_, self.training_.config.data.holdout)
         shots, rng = _checked(n_samples), self._rng()
         return stress_test(self.model_, given, shots, rng, self._units, weights, history)
+
+    def _model_before(self, X: Any) -> Model:
+        """Rows with no dates follow all the fitted ones."""
+        rows, dates = self.dataset_.observations, self.dataset_.observation_dates
+        if self.model_.memory is None or rows is None:
+            return self.model_
+        if (index := _dates_of(X)) is not None and not index.is_monotonic_increasing:
+            raise InputError("With memory, rows must run from old to new. Call sort_index() first.")
+        if index is not None and dates is not None and len(index) > (self.kind == "prices"):
+            rows = rows[dates < index[int(self.kind == "prices")].to_datetime64()]
+        as_of = str(dates[len(rows) - 1]) if dates is not None and len(rows) else None
+        return self.model_.following(rows, as_of)
+
+    def _model_after(self, later: Any) -> Model:
+        if later is None:
+            return self._model_before(None)
+        index = _dates_of(later)
+        as_of = None if index is None else index.max().isoformat().removesuffix("T00:00:00")
+        return self._model_before(later).after(self._observations(later), as_of)
 
     def _config(self) -> Config:
         stated = {key: getattr(self, name) for name, key in _CONFIG_KEYS.items()}
@@ -160,6 +222,11 @@ class PhotonicGenerator(DensityMixin, BaseEstimator):
                 f"Pass {kind}, as it was fitted to."
             )
         return np.diff(np.log(rows), axis=0) if kind == "prices" else np.log1p(rows)
+
+
+def _dates_of(X: Any) -> pd.DatetimeIndex | None:
+    index = getattr(X, "index", None)
+    return index.tz_localize(None) if isinstance(index, pd.DatetimeIndex) else None
 
 
 def _checked(n_samples: int) -> int:
