@@ -18,19 +18,16 @@ from qpg_cli.datasets.frames import dataset_from_frame
 from qpg_cli.errors import InputError
 from qpg_cli.families.fitting import Fitted, fit_model
 from qpg_cli.model import Model
-from qpg_cli.risk.forecast import Forecast, check_horizon, default_shots, forecast
 from qpg_cli.optics import Floats
 from qpg_cli.risk.conditions.precedents import History
 from qpg_cli.risk.conditions.stress import Stress, stress_test
 from qpg_cli.risk.conditions.summary import StressSummary
+from qpg_cli.risk.forecast import Forecast, check_horizon, default_shots, forecast
 
 _CONFIG_KEYS = {
     **{name: f"data.{name}" for name in ("kind", "correlation")},
-<<<<<<< ours
-    **{name: f"circuit.{name}" for name in ("ansatz", "layers", "kappa", "transmission", "device")},
-=======
-    **{name: f"circuit.{name}" for name in ("ansatz", "memory", "kappa", "transmission", "device")},
->>>>>>> theirs
+    **{name: f"circuit.{name}" for name in ("ansatz", "memory", "layers")},
+    **{name: f"circuit.{name}" for name in ("kappa", "transmission", "device")},
     "weights": "evaluate.weights",
 }
 
@@ -49,11 +46,8 @@ class PhotonicGenerator(DensityMixin, BaseEstimator):
 
     kind: str = "returns"
     ansatz: str | None = None
-<<<<<<< ours
-    layers: Sequence[str] | None = None
-=======
     memory: bool | None = None
->>>>>>> theirs
+    layers: Sequence[str] | None = None
     kappa: float | Sequence[float] | str | None = None
     transmission: float | Sequence[float] | None = None
     device: str | None = None
