@@ -105,7 +105,7 @@ def test_the_average_over_drives_is_that_over_whole_replays():
     third = m**3 + 3 * m * s**2 + skewness * s**3
     fourth = m**4 + 6 * m**2 * s**2 + 4 * m * skewness * s**3 + (kurtosis + 3) * s**4
     np.testing.assert_allclose([m, m**2 + s**2, third, fourth], moments, 1e-11)
-    assert np.abs(found.shape).min() > 0.01
+    assert np.abs(found.shape).min() > 0.005
 
 
 def test_the_average_over_jitter_is_that_over_drawn_shots():

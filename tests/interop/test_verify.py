@@ -103,11 +103,11 @@ def test_a_run_with_memory_is_verified_and_exported_for_its_day(qpg, prices):
 
 def test_a_circuit_that_no_simulator_can_hold_does_not_pass(monkeypatch):
     circuit = NEW_CIRCUITS["any order"]
-    monkeypatch.setattr(Piquasso, "joint_cutoffs", (0, 0, 7))
+    monkeypatch.setattr(Piquasso, "joint_cutoffs", (0, 0, 10))
     subject = Subject(model_of(circuit), setup_of(circuit), circuit.correlation(), None, None)
     verdict = compare(Piquasso(), subject, False)
     assert not verdict.checks
-    assert "Everything: at its cutoff of 7" in verdict.unchecked[0]
+    assert "Everything: at its cutoff of 10" in verdict.unchecked[0]
 
 
 def test_a_fault_in_the_engine_fails(qpg, prices, monkeypatch):
