@@ -11,7 +11,7 @@ from qpg_cli.explanation.factors import Factor, Source, pattern, sources_of, str
 from qpg_cli.explanation.layers import Stage, stages
 from qpg_cli.explanation.parts import Demand, demands, platforms_left
 from qpg_cli.explanation.sensitivity import Disturbed, LossDamage, Sensitivity, trial_count
-from qpg_cli.explanation.squeezing_budget import HARDWARE_DB, Budget, squeezing_budget
+from qpg_cli.explanation.squeezing_budget import Budget, squeezing_budget
 from qpg_cli.model import Model
 from qpg_cli.optics import DB_PER_UNIT_SQUEEZING, Floats
 from qpg_cli.optics.phase_space import PhaseSpace
@@ -156,7 +156,7 @@ class Explanation:
             "parts": [demand._asdict() for demand in self.bill],
             "platforms": platforms_left(self.bill),
             "squeezing_budget": [
-                allowance._asdict() | {"hardware": HARDWARE_DB.get(allowance.squeezing_db)}
+                allowance._asdict() | {"hardware": budget.hardware.get(allowance.squeezing_db)}
                 for allowance in budget.allowances
             ],
             "squeezing_budget_method": budget.method,

@@ -41,7 +41,7 @@ def demands(circuit: Circuit) -> list[Demand]:
     able = _ALL if circuit.modes <= _CITED_DETECTORS else ()
     return [
         *_squeezing(columns),
-        _transmission(columns, circuit.modes),
+        _transmission(circuit),
         *_nonlinear(columns),
         *_modulators(columns),
         *_mesh(columns),
@@ -81,12 +81,21 @@ def _squeezing(columns: Sequence[Column]) -> Iterator[Demand]:
         yield Demand("in-line squeezers", len(db), float(db.max()), "dB", cited, ())
 
 
-def _transmission(columns: Sequence[Column], modes: int) -> Demand:
-    """From source to detector, on average. A platform that loses more spoils the fit."""
-    kept = float(np.prod([1 - (1 - c.values).sum() / modes for c in columns if c.kind == "loss"]))
-    able = tuple(name for name, p in PLATFORMS.items() if kept <= p.source_efficiency + _ROUNDING)
+def platforms_as_lossy(circuit: Circuit) -> tuple[str, ...]:
+    """Those that pass as much light as the circuit was trained for. Any other spoils the fit."""
+    kept = _mean_transmission(circuit)
+    return tuple(name for name, p in PLATFORMS.items() if kept <= p.source_efficiency + _ROUNDING)
+
+
+def _mean_transmission(circuit: Circuit) -> float:
+    lost = [(1 - c.values).sum() / circuit.modes for c in circuit.columns() if c.kind == "loss"]
+    return float(np.prod(1 - np.array(lost)))
+
+
+def _transmission(circuit: Circuit) -> Demand:
+    kept, able = _mean_transmission(circuit), platforms_as_lossy(circuit)
     cited = ", ".join(f"{name} {p.source_efficiency:g}" for name, p in PLATFORMS.items())
-    return Demand("transmission", modes, kept, "end to end", cited, able)
+    return Demand("transmission", circuit.modes, kept, "end to end", cited, able)
 
 
 def _nonlinear(columns: Sequence[Column]) -> Iterator[Demand]:

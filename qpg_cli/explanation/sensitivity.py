@@ -15,7 +15,7 @@ from qpg_cli.optics.moments import NONLINEAR, propagated, read_out, split_at_mes
 
 _ERRORS_RAD = (0.001, 0.01, 0.1)
 _LOSSES_DB = (0.05, 0.2, 1.0)
-# Past this, a walk through the mesh takes about a second, so only the middle amounts are tried.
+# Past this, phase errors in a mesh take a second each to follow, so only the least is tried.
 _MOST_MODES_FOR_ALL = 200
 
 
@@ -56,12 +56,13 @@ class Disturbed:
         self._state, self._channel = state_after(circuit, sources + channel[:cut]), channel[cut:]
         self._has_mesh = any(column.kind == "beamsplitter" for column in self._channel)
         self._every_mode = np.arange(circuit.modes)[:, None]
-        self._amounts = slice(None) if circuit.modes <= _MOST_MODES_FOR_ALL else slice(1, 2)
 
     def sensitivity(self) -> list[Sensitivity]:
         """Fixed errors are drawn with a fixed seed. The moments of each trial are exact."""
         kinds = ("angles", "phases", "jitter")[0 if self._has_mesh else 1 :]
-        cases = [(kind, error) for kind in kinds for error in _ERRORS_RAD[self._amounts]]
+        cases = [(kind, error) for kind in kinds for error in _ERRORS_RAD]
+        if self._has_mesh and self._circuit.modes > _MOST_MODES_FOR_ALL:
+            cases = [case for case in cases if case[0] == "angles" or case[1] == _ERRORS_RAD[0]]
         found = []
         for kind, error in progress.track(cases, "Disturbing the settings"):
             rng = np.random.default_rng(0)

@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from qpg_cli.explanation.parts import platforms_as_lossy
 from qpg_cli.families.registry import family
 from qpg_cli.optics import Floats
 from qpg_cli.optics.circuit import Circuit
+from qpg_cli.optics.device import PLATFORMS
 
-HARDWARE_DB = {1.0: "silicon nitride", 4.9: "lithium niobate", 15.0: "bulk optics"}
 # Up to so many modes, the limits that are tried besides the hardware's.
 _BETWEEN_DB = {30: (2.0, 3.0, 4.0, 6.0, 7.0, 8.5, 10.0, 12.5), 120: (3.0, 7.0, 10.0), 250: (10.0,)}
 
@@ -24,18 +25,29 @@ class Allowance(NamedTuple):
 
 
 class Budget(NamedTuple):
-    """`excess_kurtosis` is that of the circuit as trained."""
+    """`excess_kurtosis` is that of the circuit as trained. `hardware` names platforms by dB."""
 
     allowances: list[Allowance]
     exact_db: float | None
     method: str
     excess_kurtosis: float | None
+    hardware: dict[float, str]
+
+
+def _hardware_levels(circuit: Circuit) -> dict[float, str]:
+    """A platform's squeezing at the source counts only for a circuit that allows for its loss."""
+    as_lossy, levels = platforms_as_lossy(circuit), {}
+    for name, platform in PLATFORMS.items():
+        db = platform.squeezing_db if name in as_lossy else platform.measured_db
+        levels[db] = "bulk optics" if name == "bulk" else name.replace("-", " ")
+    return levels
 
 
 def squeezing_budget(circuit: Circuit, target: Floats, outcomes: Floats | None = None) -> Budget:
     """It has no allowances if the family cannot say without training again."""
     between = next((limits for most, limits in _BETWEEN_DB.items() if circuit.modes <= most), ())
-    limits = sorted([*HARDWARE_DB, *between])
+    hardware = _hardware_levels(circuit)
+    limits = sorted({*hardware, *between})
     budget = family(circuit.ansatz).squeezing_budget(circuit, target, limits, outcomes)
     kurtosis, likelihood = budget.excess_kurtosis or {}, budget.log_likelihood or {}
     found = dict(budget.mse_full)
@@ -49,4 +61,4 @@ def squeezing_budget(circuit: Circuit, target: Floats, outcomes: Floats | None =
         Allowance(db, mse, kurtosis.get(db), change.get(db))
         for db, mse in zip(limits, best, strict=True)
     ]
-    return Budget(allowances, budget.exact_db, budget.method, kurtosis.get(math.inf))
+    return Budget(allowances, budget.exact_db, budget.method, kurtosis.get(math.inf), hardware)

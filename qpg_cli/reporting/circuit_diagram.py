@@ -110,9 +110,12 @@ class _Drawing:
 
     def _block(self, block: Block) -> None:
         start = self._x
+        has_boxes = any(column[0].kind in SYMBOLS for column in block.columns)
         for column in block.columns:
             draw = {"beamsplitter": self._splitters, "cross_kerr": self._couplings}
             draw.get(column[0].kind, self._boxes)(column)
+            if column[0].kind == "beamsplitter" and has_boxes and self._has_values:
+                self._advance(_GAP)  # for the angle's label
         if block.is_cut:
             for y in self._y.values():
                 self._text(self._x + 0.45, y, r"$\cdots$")

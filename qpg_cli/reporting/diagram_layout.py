@@ -51,7 +51,7 @@ class Diagram:
 
 
 def arranged(circuit: Circuit, most_modes: int, most_columns: int) -> Diagram:
-    """The circuit's first modes, and the first columns of each of its layers.
+    """The circuit's first modes, and the first columns of each of its meshes.
 
     A mesh's own loss and jitter would hide its splitters, so `flaw_note` tells of them instead.
     """
@@ -61,15 +61,16 @@ def arranged(circuit: Circuit, most_modes: int, most_columns: int) -> Diagram:
     meshes, blocks = _mesh_layers(columns), []
     for layer, own in groupby(columns, attrgetter("layer")):
         shown: list[list[Gate]] = []
+        most = most_columns if layer in meshes else len(columns)
         for column in own:
-            if len(shown) > most_columns:
+            if len(shown) > most:
                 break
             is_shown = np.isin(column.modes, wires).all(axis=1)
             if is_shown.any() and not (layer in meshes and column.kind in _FLAWS):
                 part = column._replace(modes=column.modes[is_shown], values=column.values[is_shown])
                 shown.append(list(part.gates()))
         if shown:
-            blocks.append(Block(layer, shown[:most_columns], len(shown) > most_columns))
+            blocks.append(Block(layer, shown[:most], len(shown) > most))
     return Diagram(wires, measured, blocks)
 
 

@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from qpg_cli.explanation.explanation import Explanation
-from qpg_cli.explanation.squeezing_budget import HARDWARE_DB, Budget
+from qpg_cli.explanation.squeezing_budget import Budget
 from qpg_cli.reporting.canvas import DATA_COLOUR, MODEL_COLOUR, OTHER_COLOUR
 from qpg_cli.reporting.explanation_figures import placed
 
@@ -39,19 +39,20 @@ def budget_figure(explanation: Explanation, budget: Budget) -> Figure:
         del shown["MSE_full"]
     figure, panels = _side_by_side(len(shown))
     trained_db = explanation.model.circuit.squeezing_db
-    right = 1.08 * max(*HARDWARE_DB, trained_db, budget.exact_db or 0)
+    right = 1.08 * max(*budget.hardware, trained_db, budget.exact_db or 0)
     for axes, (name, (values, trained)) in zip(panels, shown.items(), strict=True):
         axes.plot(limits, values, "o-", c=MODEL_COLOUR, ms=4, label="with the limit")
         floor = f" (under {_LEAST_MSE:g})" if trained == _LEAST_MSE else ""
         axes.plot(trained_db, trained or 0, "k*", ms=9, label=f"this run{floor}")
         if (exact_db := budget.exact_db) is not None:
             axes.axvspan(exact_db, right, color="#d7e8d0", label=f"exact from {exact_db:.1f} dB")
-        for db, hardware in HARDWARE_DB.items():
+        for db, hardware in budget.hardware.items():
             axes.axvline(db, color=DATA_COLOUR, linestyle=":")
             place = axes.get_xaxis_transform()
             axes.text(db + right / 100, 0.1, hardware, transform=place, rotation=90, size=8)
         axes.set(xlabel="squeezing allowed, dB", xlim=(-0.4, right), ylabel=name)
         if name == "MSE_full":
+            axes.set_ylabel(f"MSE_full, shown from {_LEAST_MSE:g}")
             _logarithmic(axes)
     _legend(panels[0])
     return figure
@@ -61,7 +62,9 @@ def flaws_figure(explanation: Explanation) -> Figure:
     figure, (of_loss, of_phases) = _side_by_side(2)
     place, losses, _, residuals = zip(*explanation.loss, strict=True)
     of_loss.plot(losses, residuals, "o-", c=MODEL_COLOUR, ms=4)
-    of_loss.set(xlabel=f"loss in each of the {place[0]}, dB", xlim=0, ylim=0)
+    of_loss.set(
+        xlabel=f"loss in each of the {place[0]}, dB", xlim=0, ylim=(0, 1.1 * max(*residuals, 1e-9))
+    )
     styles = {
         "angles": ("fixed, in the angles", DATA_COLOUR),
         "phases": ("fixed, in the phases", OTHER_COLOUR),

@@ -5,7 +5,7 @@ from qpg_cli.config.schema import Config
 from qpg_cli.explanation.explanation import Explanation
 from qpg_cli.explanation.parts import Demand, platforms_left
 from qpg_cli.explanation.sensitivity import trial_count
-from qpg_cli.explanation.squeezing_budget import HARDWARE_DB, Budget
+from qpg_cli.explanation.squeezing_budget import Budget
 from qpg_cli.optics.device import PLATFORMS
 from qpg_cli.reporting.canvas import picture
 from qpg_cli.reporting.content import Cell, Section, Table, cell_text
@@ -16,9 +16,11 @@ def hardware_sections(explanation: Explanation, config: Config) -> list[Section]
     sections = [Section("Bill of parts", [_verdict(explanation)], [_bill_table(explanation)])]
     sections.append(_budget_section(explanation, explanation.budget, config))
     if len(explanation.target) > 1:
-        caption = "The largest error in a correlation, with flaws that training did not allow for."
-        flaws = picture("flaws", caption, flaws_figure(explanation))
-        sections.append(Section("Loss and noise", [], [_flaws_table(explanation)], [flaws]))
+        pictures = []
+        if sum(damage.settings == "jitter" for damage in explanation.sensitivity) > 1:
+            caption = "The largest error in a correlation, with flaws that training left out."
+            pictures.append(picture("flaws", caption, flaws_figure(explanation)))
+        sections.append(Section("Loss and noise", [], [_flaws_table(explanation)], pictures))
     return sections
 
 
@@ -81,7 +83,7 @@ def _budget_section(explanation: Explanation, budget: Budget, config: Config) ->
         "MSE_full at most": [round(value, 20) for value in mse],
         "Excess kurtosis": kurtosis,
         "Log-likelihood, change a row": [None if v is None else round(v, 9) for v in likelihood],
-        "Measured in": [HARDWARE_DB.get(db, "") for db in limits],
+        "Platform": [budget.hardware.get(db, "") for db in limits],
     }
     shown = {name: cells for name, cells in columns.items() if any(cells)}
     caption = f"Training with the limit may do better. {budget.method}"
@@ -91,12 +93,11 @@ def _budget_section(explanation: Explanation, budget: Budget, config: Config) ->
         caption += f" As trained, the assets' mean excess kurtosis is {budget.excess_kurtosis:.3g}."
     if explanation.model.circuit.is_lossy:
         caption += " The run's loss is included."
+    caption += " Platforms are at their measured levels, unless the run allows for their loss."
     table = Table(
         "Squeezing allowed", list(shown), list(zip(*shown.values(), strict=True)), caption
     )
-    caption = (
-        "What each limit on the squeezing leaves, with the levels measured on three platforms."
-    )
+    caption = "What each limit on the squeezing leaves, with the levels of three platforms."
     figure = picture("hardware", caption, budget_figure(explanation, budget))
     return Section("Less squeezing", paragraphs, [table], [figure])
 

@@ -1,6 +1,7 @@
 """The circuit in characters, for a terminal."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import groupby
 
 from qpg_cli.optics.circuit import Circuit
 from qpg_cli.optics.gates import Gate
@@ -30,7 +31,7 @@ def circuit_sketch(circuit: Circuit, assets: Sequence[str]) -> Sketch:
     digits = len(str(diagram.wires[-1]))
     header = " " * (digits + 5)
     rows = {mode: f"{mode:>{digits}} |0>─" for mode in diagram.wires}
-    for block in diagram.blocks:
+    for block in _with_drives_joined(diagram.blocks):
         pieces = _pieces(block, diagram.wires)
         width = max(len(block.layer) + 1, *map(len, pieces.values()))
         header += block.layer.ljust(width)
@@ -44,6 +45,15 @@ def circuit_sketch(circuit: Circuit, assets: Sequence[str]) -> Sketch:
     keys = [*symbol_key(circuit), *(key for kind, key in _KEYS.items() if kind in kinds)]
     keys.append("D homodyne detector" + ("" if names else ", A one digital map of all detectors"))
     return Sketch("Circuit", [header.rstrip(), *lines], f"{', '.join(keys)}.{flaw_note(circuit)}")
+
+
+def _with_drives_joined(blocks: Sequence[Block]) -> Iterator[Block]:
+    """Under one heading, since each of their names is wider than its gates."""
+    for is_drive, alike in groupby(blocks, lambda block: block.columns[0][0].kind == "drive"):
+        if is_drive:
+            yield Block("drives", [column for block in alike for column in block.columns], False)
+        else:
+            yield from alike
 
 
 def _pieces(block: Block, wires: Sequence[int]) -> dict[int, str]:

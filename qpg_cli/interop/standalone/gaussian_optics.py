@@ -40,17 +40,25 @@ def simulated_turns(simulator: Simulator, angles: np.ndarray) -> np.ndarray:
 def averaged(light: Light, random: RandomTurns) -> Light:
     """The mixture over all levels. A turn is linear in (a, a†), so each product has one factor."""
     modes = len(light.mean) // 2
-    to_ladder = np.kron([[1, 1j], [1, -1j]], np.eye(modes)) / 2
     turns = np.hstack([random.turns, random.turns.conj()])
     once = random.probabilities @ turns
     factors = (turns.T * random.probabilities) @ turns
     if not random.is_shared:
         factors = np.where(np.tile(np.eye(modes), (2, 2)), factors, np.outer(once, once))
-    products = to_ladder @ (light.covariance + np.outer(light.mean, light.mean)) @ to_ladder.T
-    back = 2 * to_ladder.conj().T
-    mean = (back @ (once * (to_ladder @ light.mean))).real
-    second = (back @ (factors * products) @ back.T).real
+    products = to_ladder(to_ladder(light.covariance + np.outer(light.mean, light.mean)).T)
+    mean = _to_quadratures(once * to_ladder(light.mean)).real
+    second = _to_quadratures(_to_quadratures(factors * products).T).real
     return Light(mean, (second + second.T) / 2 - np.outer(mean, mean))
+
+
+def to_ladder(rows: np.ndarray) -> np.ndarray:
+    x, p = np.split(rows, 2)
+    return np.concatenate([x + 1j * p, x - 1j * p]) / 2
+
+
+def _to_quadratures(rows: np.ndarray) -> np.ndarray:
+    a, adjoint = np.split(rows, 2)
+    return np.concatenate([a + adjoint, 1j * (adjoint - a)])
 
 
 def through_channel(

@@ -120,7 +120,8 @@ class StrawberryFields:
             return engine.run(program, compile_options={"warn_connected": False}).state
 
     def gaussian(self, gates: Sequence[Operation], light: Light) -> Light:
-        start = self._sf.ops.Gaussian(light.covariance, light.mean, decomp=False)
+        with np.errstate(over="ignore"):
+            start = self._sf.ops.Gaussian(light.covariance, light.mean, decomp=False)
         state = self._state(self.program(gates, len(light.mean) // 2, start), "gaussian")
         return Light(state.means(), state.cov())
 

@@ -23,7 +23,12 @@ from qpg_cli.interop.standalone.fock_space import (
     one_mode_state,
     squeezed_state,
 )
-from qpg_cli.interop.standalone.gaussian_optics import RandomTurns, averaged, simulated_turns
+from qpg_cli.interop.standalone.gaussian_optics import (
+    RandomTurns,
+    averaged,
+    simulated_turns,
+    to_ladder,
+)
 from qpg_cli.interop.standalone.simulators import Light, Operation, Simulator
 
 Track = Callable[[Sequence[Any]], Iterable[Any]]
@@ -41,13 +46,13 @@ class Sources:
         self._simulator, self._modes = simulator, setup.modes
         self.states: list[np.ndarray] = []
         self.drives = self._random_turns(setup, gates)
-        by_source, turned = _by_source(setup, gates), defaultdict(list)
+        by_source, by_kind = _by_source(setup, gates), defaultdict(list)
         for modes in track(list(by_source)):
             is_gaussian = not any(gate[0] in NONLINEAR for gate in by_source[modes])
             table = (self._gaussian if is_gaussian else self._fock)(by_source[modes], len(modes))
-            turned[len(modes), is_gaussian].append((modes, table))
+            by_kind[len(modes), is_gaussian].append((modes, table))
         self.groups = []
-        for (_, is_gaussian), alike in turned.items():
+        for (_, is_gaussian), alike in by_kind.items():
             places, tables = zip(*alike, strict=True)
             stacked = {key: np.array([table[key] for table in tables]) for key in tables[0]}
             self.groups.append(
@@ -91,15 +96,11 @@ class Sources:
     def _gaussian(self, gates: Sequence[Operation], size: int) -> Table:
         """Cumulants."""
         light = self._simulator.gaussian(gates, Light.vacuum(size))
-        to_ladder = np.kron(np.eye(size), [[1, 1j], [1, -1j]]) / 2
-        by_mode = np.arange(2 * size).reshape(2, size).T.ravel()
-        to_ladder = to_ladder[:, np.argsort(by_mode)]
-        low = [
-            to_ladder @ light.mean,
-            to_ladder @ (light.covariance - np.eye(2 * size)) @ to_ladder.T,
-        ]
+        excess = light.covariance - np.eye(2 * size)
+        low = [to_ladder(light.mean), to_ladder(to_ladder(excess).T)]
+        places = np.arange(2 * size).reshape(2, size).T.ravel()  # of a₁, a₁†, a₂, a₂†
         return {
-            powers: low[sum(powers) - 1][tuple(np.repeat(range(2 * size), powers))]
+            powers: low[sum(powers) - 1][tuple(np.repeat(places, powers))]
             if sum(powers) <= 2
             else np.array(0j)
             for powers in all_powers(2 * size)
