@@ -17,21 +17,21 @@ from qpg_cli.optics import Complexes, Floats
 ROOT_TWO_PI = math.sqrt(2 * math.pi)
 _TINY = 1e-300
 _TABLE_CELLS = 2**15  # a tabulated distribution function is then right to 1e-7
-_POSITION_TOLERANCE = 1e-9
+_POSITION_TOLERANCE = 1e-6  # which moves a probability by less than 1e-6
 _MOST_NEWTON_STEPS = 40  # bisection alone reaches the tolerance in these
 
 
-def wavefunctions(count: int, positions: Array, arrays: Arrays = NUMPY) -> Array:
-    """h_n(x) = ⟨x|n⟩ for n < count, shape (count, *positions.shape)."""
+def wavefunctions(count: int, positions: Array, arrays: Arrays = NUMPY, gain: float = 1.0) -> Array:
+    """`gain` times h_n(x) = ⟨x|n⟩ for n < count, shape (count, *positions.shape)."""
     xp, x = arrays.xp, arrays.constant(positions)
     roots = np.sqrt(np.arange(count + 2))
 
     def step(last_two: tuple[Array, Array], root: Array) -> tuple[tuple[Array, Array], Array]:
         below, current = last_two
-        return (current, (x * current - root[0] * below) / root[1]), current
+        return (current, (x * current - root[0] * below) * root[1]), current
 
-    vacuum = xp.exp(-(x**2) / 4) / math.sqrt(ROOT_TWO_PI)
-    factors = xp.asarray(np.column_stack([roots[:-1], roots[1:]]), x.dtype)
+    vacuum = xp.exp(-(x**2) / 4) * (gain / math.sqrt(ROOT_TWO_PI))
+    factors = xp.asarray(np.column_stack([roots[:-1], 1 / roots[1:]]), x.dtype)
     rows = arrays.scan(step, (xp.zeros_like(x), vacuum), factors)[1]
     if not arrays.has_gradients:
         return rows[:-1]
@@ -42,7 +42,7 @@ def wavefunctions(count: int, positions: Array, arrays: Arrays = NUMPY) -> Array
 
 def terms(count: int, positions: Array, arrays: Arrays = NUMPY) -> Array:
     """g_m(x) for m < count, shape (count, *positions.shape)."""
-    return 2**0.25 * wavefunctions(count, math.sqrt(2) * positions, arrays)
+    return wavefunctions(count, math.sqrt(2) * positions, arrays, 2**0.25)
 
 
 @lru_cache(32)
@@ -51,6 +51,12 @@ def quadrature(count: int) -> tuple[Floats, Floats]:
     nodes = np.linalg.eigvalsh(np.diag(np.sqrt(np.arange(1, count) / 2), -1))
     values = terms(count, nodes)
     return nodes, values / (values**2).sum(axis=0)
+
+
+@lru_cache(32)
+def at_nodes(levels: int) -> Floats:
+    """From amplitudes to the wavefunction at the nodes of its density's `quadrature`."""
+    return np.ascontiguousarray(wavefunctions(levels, quadrature(2 * levels - 1)[0]).T)
 
 
 def quarter_turns(count: int) -> Complexes:
@@ -117,15 +123,12 @@ def density_series(amplitudes: Array, transmission: Floats, arrays: Arrays = NUM
     The other modes of `amplitudes` are not measured.
     """
     levels = amplitudes.shape[: len(transmission)]
-    rules = [quadrature(2 * count - 1) for count in levels]
-    at_nodes = [wavefunctions(n, nodes).T for n, (nodes, _) in zip(levels, rules, strict=True)]
-    values = sum(
-        along_axes(at_nodes, part, arrays) ** 2 for part in (amplitudes.real, amplitudes.imag)
-    )
-    values = values.sum(axis=tuple(range(len(levels), amplitudes.ndim)))
+    matrices = [at_nodes(count) for count in levels]
+    parts = (along_axes(matrices, part, arrays) for part in (amplitudes.real, amplitudes.imag))
+    values = sum(part**2 for part in parts).sum(axis=tuple(range(len(levels), amplitudes.ndim)))
     to_series = [
-        loss_matrix(len(matrix), eta) @ matrix
-        for eta, (_, matrix) in zip(transmission, rules, strict=True)
+        loss_matrix(2 * count - 1, eta) @ quadrature(2 * count - 1)[1]
+        for count, eta in zip(levels, transmission, strict=True)
     ]
     return along_axes(to_series, values, arrays)
 
@@ -135,59 +138,80 @@ def safe_log(density: Floats) -> Floats:
     return np.log(np.maximum(np.abs(density), _TINY))
 
 
-def _integrated(series: Floats) -> tuple[Floats, Floats]:
-    """The normalised series, and the series of its distribution function less a unit normal's."""
-    # ∫g_{m+1} = √(m/(m+1))·∫g_{m−1} − √(2/(m+1))·g_m, down to ∫g_0, a normal's.
-    carried, integrated = series.copy(), np.zeros_like(series)
-    for m in range(len(series) - 2, -1, -1):
-        integrated[m] = -math.sqrt(2 / (m + 1)) * carried[m + 1]
-        if m:
-            carried[m - 1] += math.sqrt(m / (m + 1)) * carried[m + 1]
-    total = carried[0] * integrals(1)[0]
-    return series / total, integrated / total
+@lru_cache(32)
+def _integration(count: int) -> Floats:
+    """From a series to its integral: a series, and last the multiple of a unit normal's.
+
+    ∫g_{m+1} = √(m/(m+1))·∫g_{m−1} − √(2/(m+1))·g_m, down to ∫g_0, which is a normal's.
+    """
+    matrix = np.zeros((count + 1, count))
+    matrix[-1, 0] = integrals(1)[0]
+    for m in range(count - 1):
+        matrix[:, m + 1] = math.sqrt(m / (m + 1)) * matrix[:, m - 1]
+        matrix[m, m + 1] = -math.sqrt(2 / (m + 1))
+    return matrix
+
+
+def _integral_terms(count: int, positions: Floats) -> Floats:
+    from scipy.special import ndtr  # late: the command line starts without SciPy
+
+    values = terms(count + 1, positions)
+    values[-1] = ndtr(positions)
+    return values
+
+
+@lru_cache(32)
+def _brackets(count: int) -> tuple[Floats, Floats]:
+    """About one for each term, most of them in the middle, and each term's integral up to them."""
+    grid = reach(count) * np.sinh(np.linspace(-2, 2, count + 48)) / math.sinh(2)
+    return grid, _integral_terms(count, grid).T
 
 
 def quantile_table(series: Floats) -> Callable[[Floats], Floats]:
     """`quantiles` of one density, interpolated."""
-    from scipy.special import ndtr  # late: the command line starts without SciPy
-
     edges = np.linspace(-1, 1, _TABLE_CELLS + 1) * reach(len(series))
-    below = _integrated(series)[1] @ terms(len(series), edges) + ndtr(edges)
-    return partial(np.interp, xp=np.maximum.accumulate(below), fp=edges)
+    below = _integration(len(series)) @ series @ _integral_terms(len(series), edges)
+    return partial(np.interp, xp=np.maximum.accumulate(below / below[-1]), fp=edges)
 
 
 def quantiles(series: Floats, probabilities: Floats) -> Floats:
     """The position below which each density holds its probability.
 
-    `series` has shape (terms, rows), and need not be normalised.
-    The distribution function is in closed form, and is inverted by Newton's method in a bracket.
+    `series` has shape (terms, rows), and need not be normalised. The distribution function is in
+    closed form, and is inverted by Newton's method in a bracket.
     """
-    from scipy.special import ndtr
-
-    count = len(series)
-    series, integrated = _integrated(series)
-    # A bracket for each term, most of them in the middle. Newton then needs about three steps.
-    grid = reach(count) * np.sinh(np.linspace(-2, 2, count + 32)) / math.sinh(2)
-    table = terms(count, grid).T @ integrated
-    table += ndtr(grid)[:, None]
-    cell = np.clip(np.count_nonzero(table < probabilities, axis=0), 1, len(grid) - 1)
-    owner = np.arange(len(cell))
+    count, rows = len(series), np.arange(len(probabilities))
+    integrated, (grid, at_grid) = _integration(count) @ series, _brackets(count)
+    wanted, table = probabilities * integrated[-1], at_grid @ integrated
+    cell = np.clip((table < wanted).sum(axis=0, dtype=np.int16), 2, len(grid) - 2)
     low, high = grid[cell - 1], grid[cell]
-    start, rise = table[cell - 1, owner], table[cell, owner] - table[cell - 1, owner]
-    found = low + (high - low) * np.clip((probabilities - start) / np.maximum(rise, _TINY), 0, 1)
-    rows = np.arange(len(found))
+    found = _first_guess(grid, table, cell, wanted)
     for _ in range(_MOST_NEWTON_STEPS):
         x = found[rows]
-        values = terms(count, x)
-        excess = np.einsum("mr,mr->r", values, integrated) + ndtr(x) - probabilities[rows]
-        step = excess / np.maximum(np.einsum("mr,mr->r", values, series), _TINY)
+        values = _integral_terms(count, x)
+        excess = np.einsum("mr,mr->r", values, integrated) - wanted
+        step = excess / np.maximum(np.einsum("mr,mr->r", values[:-1], series), _TINY)
         low, high = np.where(excess < 0, x, low), np.where(excess < 0, high, x)
         is_inside = (low <= x - step) & (x - step <= high)
         found[rows] = np.where(is_inside, x - step, (low + high) / 2)
         # Newton's error is about the square of its last step.
-        remain = np.where(is_inside, step**2, high - low) > _POSITION_TOLERANCE
+        remain = np.where(is_inside, step.clip(-1, 1) ** 2, high - low) > _POSITION_TOLERANCE
         if not remain.any():
             break
-        rows, low, high = rows[remain], low[remain], high[remain]
-        series, integrated = series.compress(remain, axis=1), integrated.compress(remain, axis=1)
+        rows, low, high, wanted, series, integrated = (
+            each.compress(remain, axis=-1) for each in (rows, low, high, wanted, series, integrated)
+        )
     return found
+
+
+def _first_guess(grid: Floats, table: Floats, cell: np.ndarray, wanted: Floats) -> Floats:
+    """One Newton step on the cubic through the four nearest entries of the table."""
+    near = cell + np.arange(-2, 2)[:, None]
+    x, slopes = grid[near], [table[near, np.arange(len(cell))]]
+    for order in (1, 2, 3):
+        slopes.append(np.diff(slopes[-1], axis=0) / (x[order:] - x[:-order]))
+    rise = np.maximum(slopes[1][1], _TINY)
+    guess = np.clip(x[1] + (wanted - slopes[0][1]) / rise, x[1], x[2])
+    bend = slopes[2][0] + slopes[3][0] * (guess - x[0])
+    slope = np.maximum(rise + bend * (2 * guess - x[1] - x[2]), rise / 2)
+    return np.clip(guess - bend * (guess - x[1]) * (guess - x[2]) / slope, x[1], x[2])
