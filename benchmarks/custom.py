@@ -16,7 +16,7 @@ from qpg_cli.families.custom.search_space import SearchSpace, Spreads
 from tests.support.custom import SHAPING, fock_program, random_custom
 
 SHOTS, PEER_SHOTS, ROWS = 100_000, 300, 256
-SAMPLING_CUTOFF, TRAINING_CUTOFF = 20, 18
+SAMPLING_CUTOFF, TRAINING_CUTOFF = 20, 22  # the second is the one that three modes train at
 
 
 def comparisons() -> Iterator[Comparison]:
