@@ -112,7 +112,7 @@ class ConditionalSampler:
                 [self._log_sum, self._log_squares], sums
             ).tolist()
             work = tried * source.cost * self._shots / rows
-            share = _CHEAP_SHARE if work < _CHEAP_VALUES else _LEAST_SHARE
+            share = _CHEAP_SHARE if work < _CHEAP_VALUES and tried < 4 * patience else _LEAST_SHARE
             if tried < patience or source.method == PlainTrials.method:
                 share = 1
             squares = int(np.square(copies := reservoir.copies()).sum())

@@ -1,8 +1,8 @@
 """Which states to try: a mixture of stories, learnt from weighted trials.
 
 A story gives independent odds for the drive's level and for each source's component. "The market
-crashes" favours wild levels, and "this asset jumps" one source's widest normal. The opening
-stories always keep a share of the trials, so that no way into the event is lost for good.
+crashes" favours wild levels, and "this asset jumps" one source's widest normal. Broad stories
+always keep a share of the trials as guards, so that no way into the event is lost for good.
 """
 
 from dataclasses import dataclass, replace
@@ -14,7 +14,8 @@ from scipy.sparse import csr_array
 from qpg_cli.optics import Floats
 from qpg_cli.risk.conditions.normal_form import NormalForm, States
 
-_OPENING_SHARE = 0.1
+# The guards are the opening stories, and the learnt odds flattened by this power.
+_GUARD_SHARE, _BLUR = 0.3, 0.5
 # Sources that matter less than these keep their own odds: learning them would only add noise.
 _LEARNT_SOURCES, _LEARNT_A_CONSTRAINT = 24, 3
 _JUMPING_SOURCES = 4
@@ -49,6 +50,7 @@ class Proposal:
     band_of: np.ndarray
     opening: Stories
     stories: Stories
+    guards: Stories | None = None
 
     @classmethod
     def start(cls, form: NormalForm, loadings: Floats) -> "Proposal":
@@ -62,12 +64,10 @@ class Proposal:
         band_of = _bands(np.log(form.level_moments[1] @ loadings.T**2))
         bands, weights = np.bincount(band_of, np.exp(form.log_levels)), form.weights[learnt]
         # Powers below 1 flatten the odds, so that rare states are tried often.
-        powers = [
-            (1.0, np.ones(most)),
-            (0.2, np.ones(most)),
-            (0.4, 1 - 0.8 * np.sqrt(importance[learnt].clip(0, 1))),
-        ]
-        powers += [(0.6, 1.0 * (np.arange(most) != j)) for j in range(min(most, _JUMPING_SOURCES))]
+        own, by_importance = np.ones(most), 1 - 0.8 * np.sqrt(importance[learnt].clip(0, 1))
+        jumps = [1.0 * (np.arange(most) != j) for j in range(min(most, _JUMPING_SOURCES))]
+        powers = [(1.0, own), (0.0, own), (0.0, by_importance), (0.4, by_importance)]
+        powers += [(0.4, jump) for jump in jumps]
         opening = Stories(
             np.full(len(powers), 1 / len(powers)),
             _normalised(np.array([bands**power for power, _ in powers])),
@@ -77,9 +77,7 @@ class Proposal:
 
     @cached_property
     def _all(self) -> Stories:
-        if self.stories is self.opening:
-            return self.opening
-        return self.stories.joined(self.opening, _OPENING_SHARE)
+        return self.stories.joined(self.guards, _GUARD_SHARE) if self.guards else self.stories
 
     @cached_property
     def _own(self) -> tuple[Floats, Floats]:
@@ -134,7 +132,10 @@ class Proposal:
                 _shrunk(bands, broad_bands, sizes[:, None]),
                 _shrunk(components, broad_components, sizes[:, None, None]),
             )
-        return replace(self, stories=stories)
+        blurred = Stories(
+            np.ones(1), _normalised(broad_bands**_BLUR), _normalised(broad_components**_BLUR)
+        )
+        return replace(self, stories=stories, guards=blurred.joined(self.opening, 0.5))
 
     def _indicators(self, states: States) -> csr_array:
         """A row a state, with a 1 for its band and for each learnt source's component."""
