@@ -11,6 +11,7 @@ from qpg_cli.optics import Floats
 from qpg_cli.optics.circuit import NoExactForm
 from qpg_cli.risk.conditions.constraints import Constraints
 from qpg_cli.risk.conditions.event import Event
+from qpg_cli.risk.conditions.implications import implied_conditions
 from qpg_cli.risk.conditions.normal_form import NormalForm
 from qpg_cli.risk.conditions.rejection import PlainTrials
 from qpg_cli.risk.conditions.resampling import Reservoir, log_mean
@@ -149,14 +150,14 @@ class ConditionalSampler:
         return weighted
 
     def _weighted(self) -> WeightedTrials:
-        circuit, conditions = self.event.model.circuit, self.event.conditions
+        circuit, conditions = self.event.model.circuit, implied_conditions(self.event)
         is_curved = any(c.units == "simple" and len(c.columns) > 1 for c in conditions)
         if len(conditions) > MOST_CONDITIONS and (is_curved or not circuit.is_gaussian):
             raise NoExactForm(
                 f"At most {MOST_CONDITIONS} assets or sums can be solved for at once."
             )
         form = NormalForm.of(circuit)
-        return WeightedTrials(form, Constraints.of(self.event, form), self._rng)
+        return WeightedTrials(form, Constraints.of(conditions, self.event.model, form), self._rng)
 
     def _plain(self) -> PlainTrials:
         plain = PlainTrials(self.event, self._rng)

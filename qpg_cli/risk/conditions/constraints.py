@@ -6,6 +6,7 @@ that all the longs share and the shorts oppose, so a straight line is a good fir
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -14,7 +15,7 @@ import numpy as np
 from qpg_cli.errors import InputError
 from qpg_cli.model import Model
 from qpg_cli.optics import Floats
-from qpg_cli.risk.conditions.event import Condition, Event, outcome_bounds
+from qpg_cli.risk.conditions.event import Condition, outcome_bounds
 from qpg_cli.risk.conditions.normal_form import NormalForm
 from qpg_cli.risk.conditions.truncated_normal import cut_moments
 
@@ -61,9 +62,9 @@ class Constraints:
     log_stretch: float
 
     @classmethod
-    def of(cls, event: Event, form: NormalForm) -> "Constraints":
-        model, (mean, variance) = event.model, form.moments
-        each = [_constraint(condition, model) for condition in event.conditions]
+    def of(cls, conditions: Sequence[Condition], model: Model, form: NormalForm) -> "Constraints":
+        mean, variance = form.moments
+        each = [_constraint(condition, model) for condition in conditions]
         slopes = np.array([c.slope for c in each])
         no_move = -model.shift / model.scale
         intercepts = np.array(
@@ -85,7 +86,7 @@ class Constraints:
         for index in order[solved:]:
             if is_exact[index]:
                 raise InputError(
-                    f"--given {event.conditions[index].texts()[0]!r} fixes a value that the other "
+                    f"--given {conditions[index].texts()[0]!r} fixes a value that the other "
                     "exact values already settle. Remove it, or give it a range."
                 )
         each = [each[index] for index in order]

@@ -13,9 +13,6 @@ from qpg_cli.risk.conditions.parsing import PORTFOLIO, Comparison, parse
 
 # As the limit on evaluate.weights.
 _LARGEST_COEFFICIENT = 1e15
-# In deviations: a bound that the solver would take for infinite, and room that is only rounding.
-_FARTHEST, _NO_MARGIN = 1e15, 1e-10
-_INFEASIBLE = 2  # the status in SciPy
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,11 +74,9 @@ class Event:
             columns = free.columns.tolist()
             key = (len(columns), columns[0], free.units, *free.coefficients.tolist())
             merged[key] = merged.get(key, free).narrowed(comparison.sign, comparison.value)
-        event = cls(model, units, tuple(merged[key] for key in sorted(merged)))
-        for condition in event.conditions:
+        for condition in merged.values():
             _check_range(condition)
-        event._check_together()
-        return event
+        return cls(model, units, tuple(merged[key] for key in sorted(merged)))
 
     @property
     def has_exact_value(self) -> bool:
@@ -115,17 +110,6 @@ class Event:
                 ends = np.sort(np.array([c.lower, c.upper]) / c.coefficients[c.columns])
                 rows[:, c.columns] = rows[:, c.columns].clip(*np.nextafter(ends, ends[::-1]))
         return rows
-
-    def _check_together(self) -> None:
-        """In each of the units, the sums and the single assets' bounds are a linear program."""
-        for units in sorted({condition.units for condition in self.conditions}):
-            linear = [c for c in self.conditions if c.units == units or len(c.columns) == 1]
-            overlap = np.count_nonzero([c.coefficients for c in linear], axis=0).max() > 1
-            if overlap and not _can_hold(linear, self.model, units):
-                texts = " and ".join(repr(text) for c in linear for text in c.texts())
-                raise InputError(
-                    f"--given contradicts itself: no row has {texts:.400}. Remove or loosen one."
-                )
 
 
 def in_units(model: Model, outcomes: Floats, units: str) -> Floats:
@@ -166,27 +150,3 @@ def _check_range(condition: Condition) -> None:
             f"return is always above -1. {note * (condition.quantity == PORTFOLIO)}"
             "A fall of 5% is -0.05."
         )
-
-
-def _can_hold(conditions: Sequence[Condition], model: Model, units: str) -> bool:
-    """Whether some row meets the exact values and is strictly inside every range."""
-    from scipy.optimize import linprog
-
-    # In deviations from the mean, so that one tolerance suits data of any scale.
-    centre = in_units(model, model.circuit.mean(), units)
-    spread = model.unit_map(units).gain * model.raw_deviation
-    sides, limits = [], []
-    for c in conditions:
-        coefficients, ends = c.coefficients, np.array([c.lower, c.upper])
-        if c.units != units:
-            coefficients = 1.0 * (coefficients != 0)
-            ends = in_units(model, outcome_bounds(c, model)[:, None], units)[:, c.columns[0]]
-        size = np.abs(coefficients * spread).max()
-        for side, end in zip((-1, 1), ends - coefficients @ centre, strict=True):
-            if abs(end) < _FARTHEST * size:
-                sides.append([*side * coefficients * spread / size, not c.is_exact])
-                limits.append(side * end / size)
-    floors = (-1 - centre) / spread if units == "simple" else np.full(len(centre), -np.inf)
-    bounds = [*((floor, None) for floor in floors), (None, 1)]
-    widest = linprog([0] * len(centre) + [-1], sides or None, limits or None, bounds=bounds)
-    return widest.status != _INFEASIBLE and (widest.status != 0 or widest.x[-1] > _NO_MARGIN)
