@@ -215,7 +215,7 @@ def test_the_stated_errors_are_the_spread_over_seeds():
     model = fitted(9)
     runs = [stressed(model, "X1<-0.25", "X2<-0.1", shots=1000, seed=seed) for seed in range(30)]
     chances = np.array([(run.chance.probability, run.chance.standard_error) for run in runs])
-    assert 0.6 < chances[:, 0].std() / np.sqrt(np.mean(chances[:, 1] ** 2)) < 1.6
+    assert 0.6 < chances[:, 0].std() / np.sqrt(np.mean(chances[:, 1] ** 2)) < 1.5
     variance = np.mean([run.rows.var(0) / run.chance.effective_sample_size for run in runs], axis=0)
     assert 0.7 < np.mean(np.var([run.rows.mean(axis=0) for run in runs], axis=0) / variance) < 1.4
 
@@ -230,14 +230,14 @@ def test_the_trials_hardly_depend_on_rarity():
 
 def test_a_reservoir_repeats_only_a_trial_that_outweighs_its_bound():
     rng = np.random.default_rng(0)
-    reservoir = Reservoir(1000, 1, rng)
+    reservoir = Reservoir(1000, rng)
     for weight in (1.0, 3.0):
         reservoir.add(
             Batch(np.full(10_000, np.log(weight)), np.full((10_000, 1), weight).__getitem__)
         )
     assert (reservoir.copies() == 1).all()
     reservoir.add(Batch(np.log([10_000.0]), np.zeros((1, 1)).__getitem__))
-    rows = reservoir.outcomes(reservoir.copies())
+    rows = reservoir.drafts(reservoir.copies())
     assert np.allclose([np.mean(rows == value) for value in (0, 1, 3)], [0.2, 0.2, 0.6], 0, 0.04)
 
 

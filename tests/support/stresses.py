@@ -27,7 +27,7 @@ def of_returns(circuit, deviation=0.03):
 
 
 def market_and_jumps(matrix):
-    """The first source is the market, which a shared drive widens. The others jump by themselves."""
+    """The first source is the market, which a shared drive widens. The others jump alone."""
     count = len(matrix)
     ones, is_market = np.ones(count), np.arange(count) == 0
     odds = np.array([0.9, 0.099, 0.001])

@@ -14,18 +14,19 @@ from qpg_cli.risk.conditions.event import Event
 from qpg_cli.risk.conditions.implications import implied_conditions
 from qpg_cli.risk.conditions.normal_form import NormalForm
 from qpg_cli.risk.conditions.rejection import PlainTrials
-from qpg_cli.risk.conditions.resampling import Reservoir, log_mean
+from qpg_cli.risk.conditions.resampling import BATCH_VALUES, Reservoir, log_mean
 from qpg_cli.risk.conditions.weighted import WeightedTrials
 
 # Each state has its own covariance of the conditions, so a trial's cost grows as their cube.
 MOST_CONDITIONS = 64
 _BLOCK_VALUES, _FEWEST_BLOCK_ROWS = 2**21, 2**12
-_BATCH_VALUES, _FEWEST_BATCH_TRIALS = 2**20, 2**11
+_FEWEST_BATCH_TRIALS = 2**11
 # However few rows are asked for, so that the chance is known to a few percent.
 _FEWEST_TRIALS = 2**13
-# The effective sample size wanted, as a share of the rows: all of them at first, most while
-# trials are cheap, and never less than half.
-_PATIENCE, _CHEAP_SHARE, _CHEAP_VALUES, _LEAST_SHARE = 3, 0.9, 5 * 10**7, 0.5
+# The effective sample size wanted, as a share of the rows: all of them while the source's
+# patience lasts, most while trials are cheap, and never less than half.
+_CHEAP_SHARE, _LEAST_SHARE = 0.8, 0.5
+_CHEAP_TRIALS_A_ROW, _CHEAP_VALUES = 12, 10**8
 # Work is counted in plain samples of one output, of which a second has about 3e7.
 _MOST_VALUES = 2 * 10**9
 # With this efficiency an event is never too hard: it is the number of shots that makes a job long.
@@ -71,7 +72,7 @@ class ConditionalSampler:
         self.weighted: WeightedTrials | None = None
         self._source = source = self._chosen()
         self._trials = self._rows = self._squared_copies = 0
-        self._log_sum = self._log_squares = -math.inf
+        self._log_sums = np.full(2, -np.inf)  # of the weights, and of their squares
         affordable = math.ceil(_MOST_VALUES * source.efficiency / source.cost)
         if shots > affordable and source.efficiency < _EASY:
             raise self._too_hard(f"Ask for at most -n {affordable}, or loosen")
@@ -79,8 +80,9 @@ class ConditionalSampler:
     @property
     def chance(self) -> Chance:
         """From every trial so far."""
-        trials, log_value = self._trials, self._log_sum - math.log(self._trials)
-        variance = math.exp(self._log_squares - 2 * self._log_sum) - 1 / trials
+        trials, (log_sum, log_squares) = self._trials, self._log_sums.tolist()
+        log_value = log_sum - math.log(trials)
+        variance = math.exp(log_squares - 2 * log_sum) - 1 / trials
         # That every trial came out alike does not show that the next one would.
         error = 0.0 if self._source.is_closed_form else math.sqrt(max(variance, 1 / trials**2))
         if is_density := self.event.has_exact_value:
@@ -98,30 +100,34 @@ class ConditionalSampler:
             yield self._block((self._shots + index) // count)
 
     def _block(self, rows: int) -> Floats:
-        source, tried = self._source, 0
-        reservoir = Reservoir(rows, len(self.event.model.assets), self._rng)
-        largest = max(_FEWEST_BATCH_TRIALS, _BATCH_VALUES // source.values)
+        source, reservoir, tried = self._source, Reservoir(rows, self._rng), 0
         expected = rows / source.efficiency
-        patience = _PATIENCE * (expected if source.is_bounded else rows)
+        goal = max(round(expected), _FEWEST_TRIALS - self._trials)
         while True:
-            count = max(expected - tried, tried / 3, _FEWEST_TRIALS - self._trials, 1)
-            batch = source.batch(count := min(round(count), largest))
-            reservoir.add(batch)
-            tried, self._trials = tried + count, self._trials + count
-            sums = [log_mean(power * batch.log_weights) + math.log(count) for power in (1, 2)]
-            self._log_sum, self._log_squares = np.logaddexp(
-                [self._log_sum, self._log_squares], sums
-            ).tolist()
-            work = tried * source.cost * self._shots / rows
-            share = _CHEAP_SHARE if work < _CHEAP_VALUES and tried < 4 * patience else _LEAST_SHARE
-            if tried < patience or source.method == PlainTrials.method:
-                share = 1
+            self._try(goal - tried, reservoir)
+            tried, goal = goal, goal + goal // 4 + 1
             squares = int(np.square(copies := reservoir.copies()).sum())
-            if self._trials >= _FEWEST_TRIALS and 0 < squares * share <= rows:
+            if 0 < squares * self._wanted_share(tried / rows) <= rows:
                 self._rows, self._squared_copies = self._rows + rows, self._squared_copies + squares
-                return reservoir.outcomes(copies)
+                return source.outcomes(reservoir.drafts(copies))
             if tried > 10 * expected and tried * source.cost > 4 * _MOST_VALUES:
                 raise self._too_hard("Ask for fewer with -n, or loosen")
+
+    def _try(self, trials: int, reservoir: Reservoir) -> None:
+        batches = -(-trials // max(_FEWEST_BATCH_TRIALS, BATCH_VALUES // self._source.values))
+        for index in range(batches):
+            batch = self._source.batch(count := (trials + index) // batches)
+            reservoir.add(batch)
+            sums = [log_mean(power * batch.log_weights) + math.log(count) for power in (1, 2)]
+            self._log_sums = np.logaddexp(self._log_sums, sums)
+        self._trials += trials
+
+    def _wanted_share(self, trials_a_row: float) -> float:
+        if trials_a_row < self._source.patience:
+            return 1
+        work = trials_a_row * self._shots * self._source.cost
+        is_cheap = trials_a_row < _CHEAP_TRIALS_A_ROW and work < _CHEAP_VALUES
+        return _CHEAP_SHARE if is_cheap else _LEAST_SHARE
 
     def _chosen(self) -> WeightedTrials | PlainTrials:
         try:

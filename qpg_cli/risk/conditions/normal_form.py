@@ -25,7 +25,7 @@ _DEEPEST_LEVEL = 38.0
 
 
 class States(NamedTuple):
-    """`levels` has shape (count,), and `components` (count, sources)."""
+    """`levels` has shape (count,), and `components` (sources, count)."""
 
     levels: np.ndarray
     components: np.ndarray
@@ -116,11 +116,11 @@ class NormalForm:
         if self.is_normal:
             return self.means[0], self.variances[0]
         _, components, size = self.means.shape
-        cells = states.components.take(self.owners, axis=1).astype(np.intp)
+        cells = states.components.take(self.owners, axis=0).astype(np.intp)
         cells *= size
-        cells += states.levels[:, None] * (components * size)
-        cells += np.arange(size)
-        return self.means.take(cells), self.variances.take(cells)
+        cells += states.levels * (components * size)
+        cells += np.arange(size)[:, None]
+        return self.means.take(cells).T, self.variances.take(cells).T
 
     def log_ratio(self, positions: Floats, levels: np.ndarray) -> Floats:
         """Of the true density of y to this mixture's, at each row's level."""

@@ -9,15 +9,16 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from qpg_cli.optics import Floats
+from qpg_cli.optics.normal_mixture import log_sum
 from qpg_cli.risk.conditions.normal_form import NormalForm, States
 
 # The guards are the opening stories, and the learnt odds flattened by this power.
 _GUARD_SHARE, _BLUR = 0.3, 0.5
 # Sources that matter less than these keep their own odds: learning them would only add noise.
 _LEARNT_SOURCES, _LEARNT_A_CONSTRAINT = 24, 3
+_LEAST_IMPORTANCE = 0.003
 _JUMPING_SOURCES = 4
 _MOST_BANDS = 128
 _EM_STEPS = 2
@@ -55,11 +56,9 @@ class Proposal:
     @classmethod
     def start(cls, form: NormalForm, loadings: Floats) -> "Proposal":
         """For constraints with these `loadings` on y."""
-        parts = loadings**2 * form.moments[1]
-        parts = (parts / parts.sum(axis=1, keepdims=True)).max(axis=0)
-        varies = np.ptp(form.variances[0], axis=0) + np.ptp(form.means[0], axis=0) > 0
-        importance = np.bincount(form.owners, parts * varies)
-        most = min(_LEARNT_SOURCES + _LEARNT_A_CONSTRAINT * len(loadings), (importance > 0).sum())
+        importance = _importance(form, loadings)
+        most = _LEARNT_SOURCES + _LEARNT_A_CONSTRAINT * len(loadings)
+        most = min(most, int((importance > _LEAST_IMPORTANCE).sum()))
         learnt = np.argsort(-importance, kind="stable")[:most]
         band_of = _bands(np.log(form.level_moments[1] @ loadings.T**2))
         bands, weights = np.bincount(band_of, np.exp(form.log_levels)), form.weights[learnt]
@@ -88,45 +87,35 @@ class Proposal:
         """States, and the log of the circuit's probability of each over this proposal's."""
         form, stories = self.form, self._all
         if form.is_normal:
-            return States(np.zeros(count, int), np.zeros((count, 0), np.int8)), np.zeros(count)
-        levels, components = [], []
+            return States(np.zeros(count, int), np.zeros((0, count), np.int8)), np.zeros(count)
+        sizes = rng.multinomial(count, stories.shares)
         within = np.exp(form.log_levels) / self._own[0][self.band_of]
-        for story, size in enumerate(rng.multinomial(count, stories.shares)):
-            odds = _normalised(within * stories.bands[story, self.band_of])
-            levels.append(np.arange(len(odds)).repeat(rng.multinomial(size, odds)))
-            weights = form.weights.copy()
-            weights[self.learnt] = stories.components[story]
-            uniform, drawn = (
-                rng.random((size, len(weights))),
-                np.zeros((size, len(weights)), np.int8),
-            )
-            for edge in weights.cumsum(axis=1).T[:-1]:
-                drawn += uniform > edge
-            components.append(drawn)
-        states = States(np.concatenate(levels), np.vstack(components))
-        logs = self._log_odds(self._indicators(states), stories)
-        top = logs.max(axis=0)
-        return states, -top - np.log(np.exp(np.maximum(logs - top, -50)).sum(axis=0))
+        by_level = rng.multinomial(sizes, _normalised(within * stories.bands[:, self.band_of]))
+        levels = np.tile(np.arange(len(within)), len(sizes)).repeat(by_level.ravel())
+        weights = np.tile(form.weights, (len(sizes), 1, 1))
+        weights[:, self.learnt] = stories.components
+        uniform = rng.random((len(form.weights), count), np.float32)
+        components = np.zeros(uniform.shape, np.int8)
+        for edges in weights.cumsum(axis=2).astype(np.float32).T[:-1]:
+            components += uniform >= edges.repeat(sizes, axis=1)
+        states = States(levels, components)
+        return states, -log_sum(self._log_odds(*self._features(states), stories)).astype(float)
 
     def refitted(self, states: States, weights: Floats) -> "Proposal":
         """By expectation–maximisation on trials whose `weights` sum to 1."""
-        indicators, stories, (own_bands, own_components) = (
-            self._indicators(states),
-            self.stories,
-            self._own,
-        )
-        pooled_bands, pooled_components = self._frequencies(indicators, weights[None])
+        features, stories = self._features(states), self.stories
+        own_bands, own_components = self._own
+        pooled_bands, pooled_components = self._frequencies(*features, weights[None])
         size = 1 / (weights @ weights)
         broad_bands = _shrunk(pooled_bands, _normalised(own_bands**0.5), size)
         broad_components = _shrunk(pooled_components, own_components, size)
         for _ in range(_EM_STEPS):
-            logs = self._log_odds(indicators, stories)
-            shares = np.exp(np.maximum(logs - logs.max(axis=0), -50))
-            shares *= weights / shares.sum(axis=0)
+            logs = self._log_odds(*features, stories)
+            shares = np.exp(np.maximum(logs - log_sum(logs.copy()), -50)) * weights
             totals = shares.sum(axis=1)
             shares /= totals[:, None]
             sizes = 1 / np.einsum("st,st->s", shares, shares)
-            bands, components = self._frequencies(indicators, shares)
+            bands, components = self._frequencies(*features, shares)
             stories = Stories(
                 _normalised(totals + 0.01),
                 _shrunk(bands, broad_bands, sizes[:, None]),
@@ -137,30 +126,36 @@ class Proposal:
         )
         return replace(self, stories=stories, guards=blurred.joined(self.opening, 0.5))
 
-    def _indicators(self, states: States) -> csr_array:
-        """A row a state, with a 1 for its band and for each learnt source's component."""
-        bands, components = self._own
-        columns = np.empty((len(states.levels), 1 + len(self.learnt)), np.int32)
-        columns[:, 0], columns[:, 1:] = (
-            self.band_of[states.levels],
-            states.components[:, self.learnt],
+    def _features(self, states: States) -> tuple[np.ndarray, np.ndarray]:
+        """Each state's band, and its column of 0s with a 1 for each learnt source's component."""
+        normals = np.arange(self.form.weights.shape[1], dtype=np.int8)[:, None]
+        chosen = states.components[self.learnt, None] == normals
+        return self.band_of[states.levels], chosen.reshape(-1, len(states.levels)).astype(
+            np.float32
         )
-        columns[:, 1:] += len(bands) + components.shape[1] * np.arange(
-            len(components), dtype=np.int32
-        )
-        starts = np.arange(0, columns.size + 1, columns.shape[1], dtype=np.int32)
-        shape = len(columns), len(bands) + components.size
-        return csr_array((np.ones(columns.size), columns.ravel(), starts), shape)
 
-    def _log_odds(self, indicators: csr_array, stories: Stories) -> Floats:
+    def _log_odds(self, bands: np.ndarray, chosen: np.ndarray, stories: Stories) -> np.ndarray:
         """Each story's share times its odds of each state over the circuit's: (stories, count)."""
-        bands = stories.bands / self._own[0] * stories.shares[:, None]
-        components = (stories.components / self._own[1]).reshape(len(bands), -1)
-        return (indicators @ np.log(np.hstack([bands, components])).T).T.copy()
+        by_band = np.log(stories.bands / self._own[0] * stories.shares[:, None])
+        by_component = np.log(stories.components / self._own[1]).reshape(len(by_band), -1)
+        logs = by_component.astype(np.float32) @ chosen
+        logs += by_band.astype(np.float32).take(bands, axis=1)
+        return logs
 
-    def _frequencies(self, indicators: csr_array, weights: Floats) -> tuple[Floats, Floats]:
-        bands, components = np.split(weights @ indicators, [len(self._own[0])], axis=1)
-        return bands, components.reshape(len(weights), *self._own[1].shape)
+    def _frequencies(
+        self, bands: np.ndarray, chosen: np.ndarray, weights: Floats
+    ) -> tuple[Floats, Floats]:
+        own_bands, own_components = self._own
+        by_band = np.array([np.bincount(bands, story, len(own_bands)) for story in weights])
+        return by_band, (weights @ chosen.T).reshape(len(weights), *own_components.shape)
+
+
+def _importance(form: NormalForm, loadings: Floats) -> Floats:
+    """Each source's greatest share of a constraint's variance: on average, or at its widest."""
+    parts = loadings**2 * np.array([form.moments[1], form.variances.max(axis=(0, 1))])[:, None]
+    parts = (parts / parts.sum(axis=2, keepdims=True)).max(axis=(0, 1))
+    varies = np.ptp(form.variances[0], axis=0) + np.ptp(form.means[0], axis=0) > 0
+    return np.bincount(form.owners, parts * varies)
 
 
 def _normalised(odds: Floats) -> Floats:

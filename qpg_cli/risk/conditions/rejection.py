@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from qpg_cli import progress
+from qpg_cli.optics import Floats
 from qpg_cli.risk.conditions.event import Event
 from qpg_cli.risk.conditions.resampling import Batch
 
@@ -17,7 +18,8 @@ _FIRST_VALUES, _MOST_VALUES = 2**16, 2**21
 class PlainTrials:
     """Each weighs 1 or 0. Raises NoSampler if the circuit has none."""
 
-    method, is_bounded, is_closed_form = "rejection", True, False
+    method, is_closed_form = "rejection", False
+    patience = math.inf
 
     def __init__(self, event: Event, rng: np.random.Generator) -> None:
         self._event, self._rng, self._sampler = event, rng, event.model.circuit.sampler()
@@ -37,3 +39,6 @@ class PlainTrials:
         values = self._event.values(outcomes)
         holds = ((self._lower < values) & (values < self._upper)).all(axis=1)
         return Batch(np.where(holds, 0, -np.inf), outcomes.__getitem__)
+
+    def outcomes(self, drafts: Floats) -> Floats:
+        return drafts

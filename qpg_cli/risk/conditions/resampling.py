@@ -13,17 +13,20 @@ import numpy as np
 
 from qpg_cli.optics import Floats
 
+# Arrays of this size stay in the cache.
+BATCH_VALUES = 2**17
+
 
 class Batch(NamedTuple):
-    """The mean weight is the event's chance. `outcomes` gives the rows of the trials asked for."""
+    """The mean weight is the event's chance. `drafts` gives a row for each trial asked for."""
 
     log_weights: Floats
-    outcomes: Callable[[np.ndarray], Floats]
+    drafts: Callable[[np.ndarray], Floats]
 
 
 class Reservoir:
-    def __init__(self, rows: int, modes: int, rng: np.random.Generator) -> None:
-        self._rng, self._outcomes = rng, np.empty((rows, modes))
+    def __init__(self, rows: int, rng: np.random.Generator) -> None:
+        self._rng, self._drafts = rng, np.empty((0, 0))
         self._log_weights, self._priorities = np.full((2, rows), -np.inf)
         self._log_bound = -math.inf
 
@@ -34,7 +37,10 @@ class Reservoir:
         self._log_bound = max(self._log_bound, np.partition(every, -rows - 1)[-rows - 1])
         if len(kept := np.flatnonzero(offered > self._log_bound)):
             slots = np.flatnonzero(self._priorities <= self._log_bound)[: len(kept)]
-            self._outcomes[slots] = batch.outcomes(kept)
+            drafts = batch.drafts(kept)
+            if not self._drafts.size:
+                self._drafts = np.empty((rows, drafts.shape[1]))
+            self._drafts[slots] = drafts
             self._log_weights[slots], self._priorities[slots] = (
                 batch.log_weights[kept],
                 offered[kept],
@@ -49,9 +55,9 @@ class Reservoir:
         edges = np.floor(totals / totals[-1] * len(logs) + self._rng.random())
         return np.diff(edges.clip(0, len(logs)).astype(int), prepend=0)
 
-    def outcomes(self, copies: np.ndarray) -> Floats:
+    def drafts(self, copies: np.ndarray) -> Floats:
         """Shuffled, so that any part of them is a sample too."""
-        return self._outcomes[self._rng.permutation(np.arange(len(copies)).repeat(copies))]
+        return self._drafts[self._rng.permutation(np.arange(len(copies)).repeat(copies))]
 
 
 def effective_size(log_weights: Floats) -> float:

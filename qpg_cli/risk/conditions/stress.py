@@ -44,12 +44,14 @@ class StressStream:
         self.event = Event.parse(texts, model, units, self._weights)
         self.sampler, self._shots = ConditionalSampler(self.event, shots, rng), shots
         self._history, self._moves, self._gains = history, np.zeros(count), np.zeros(count)
+        self._gain_units = "simple" if model.is_of_returns else "data"
         self._losses, self._first = np.empty(0), np.empty((0, count))
 
     def blocks(self) -> Iterator[Floats]:
         """Arrays of shape (rows, N) in `units`, `shots` rows in all."""
         for outcomes in self.sampler.blocks():
-            rows, gains = self.event.rows(outcomes), self._gains_of(outcomes)
+            rows = self.event.rows(outcomes)
+            gains = rows if self.event.units == self._gain_units else self._gains_of(outcomes)
             self._moves += rows.sum(axis=0)
             self._gains += gains.sum(axis=0)
             if len(self._losses) < _MOST_LOSSES:
@@ -78,8 +80,7 @@ class StressStream:
         )
 
     def _gains_of(self, outcomes: Floats) -> Floats:
-        model = self.event.model
-        return in_units(model, outcomes, "simple" if model.is_of_returns else "data")
+        return in_units(self.event.model, outcomes, self._gain_units)
 
     def _likeliest(self) -> Scenario | None:
         from qpg_cli.risk.conditions.likeliest import likeliest  # late: it needs scipy.optimize

@@ -4,7 +4,6 @@ In one state, y is normal. Its part along the constraints has standard normal co
 come from a truncated normal, and the rest is drawn freely.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -15,14 +14,16 @@ from qpg_cli.optics import Floats
 from qpg_cli.risk.conditions.constraints import Constraints
 from qpg_cli.risk.conditions.curved import CurvedSlices
 from qpg_cli.risk.conditions.normal_form import NormalForm, States
+from qpg_cli.risk.conditions.resampling import Batch
 from qpg_cli.risk.conditions.truncated_normal import TruncatedNormals
 
 
-class Trials(NamedTuple):
-    """The mean weight is the event's chance. `positions` gives y for the trials that are kept."""
+class Normals(NamedTuple):
+    """y in each state, and the Cholesky factor of the whitened constraints' covariance there."""
 
-    log_weights: Floats
-    positions: Callable[[np.ndarray], Floats]
+    means: Floats
+    variances: Floats
+    roots: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,26 +52,26 @@ class Conditioner:
             return size
         return size + solved**2 + solved * size * bool(len(self.constraints.curved))
 
-    def trials(self, states: States, rng: np.random.Generator) -> Trials:
+    @property
+    def is_deferred(self) -> bool:
+        """Whether a weight needs only the state and e, so that y can wait until a row is wanted."""
+        constraints = self.constraints
+        is_all_solved = constraints.solved == len(constraints.lower)
+        return is_all_solved and not len(constraints.curved) and not self.form.fitted
+
+    def trials(self, states: States, rng: np.random.Generator) -> Batch:
+        """A trial's draft is its y or, if that is deferred, its e and its state."""
         form, constraints, count = self.form, self.constraints, len(states.levels)
         (triangle, basis), solved = self._whitened, slice(constraints.solved)
-        means, variances = form.given(states)
-        inner: Floats = np.asarray(np.linalg.cholesky(self._covariances(variances)), float)
-        centre = means @ self.loadings.T
+        normals = self._normals(states)
+        centre = normals.means @ self.loadings.T
         centre += (constraints.slopes @ form.offset + constraints.intercepts)[solved]
-        factor = triangle @ inner
-
-        def positions(kept: np.ndarray | slice, points: Floats) -> Floats:
-            mean, variance, root = (a[kept] if len(a) > 1 else a for a in (means, variances, inner))
-            free = rng.standard_normal((len(points), len(basis.T))) * np.sqrt(variance)
-            pull = _solved(root, points - _solved(root, free @ basis.T), transposed=True)
-            return mean + free + variance * (pull @ basis)
-
+        factor = triangle @ normals.roots if len(basis) > 1 else triangle * normals.roots
         if (constraints.curved < constraints.solved).any():
-            directions = np.linalg.solve(inner, basis) * variances[:, None]
-            found = positions(slice(None), np.zeros((count, constraints.solved)))
+            directions = np.linalg.solve(normals.roots, basis) * normals.variances[:, None]
+            found = self._at(normals, np.zeros((count, len(basis))), rng)
             moves = directions.reshape(-1, found.shape[1]) @ form.linear_map.T
-            moves = moves.reshape(len(directions), constraints.solved, -1)
+            moves = moves.reshape(len(directions), len(basis), -1)
             slices = CurvedSlices(constraints, factor, centre, form.outcomes(found), moves)
             points, log_weights = slices.draw(rng)
             found += np.einsum("tk,tkj->tj", points, directions)
@@ -78,20 +79,43 @@ class Conditioner:
             lower, upper = constraints.lower[solved] - centre, constraints.upper[solved] - centre
             box = TruncatedNormals(factor, lower, upper, constraints.exact)
             points, log_weights = box.draw(box.saddle().tilt, count, rng)
-            if not form.fitted and constraints.solved == len(constraints.lower):
-                return Trials(log_weights, lambda kept: positions(kept, points[kept]))
-            found = positions(slice(None), points)
+            if self.is_deferred:
+                parts = points, states.levels, states.components.T
+                return Batch(log_weights, lambda kept: np.column_stack([p[kept] for p in parts]))
+            found = self._at(normals, points, rng)
         log_weights += form.log_ratio(np.nan_to_num(found), states.levels)
         if constraints.solved < len(constraints.lower):
             log_weights[~constraints.unsolved_hold(form.outcomes(found))] = -np.inf
-        return Trials(log_weights, found.__getitem__)
+        return Batch(log_weights, found.__getitem__)
 
-    def _covariances(self, variances: Floats) -> Floats:
-        basis = self._whitened[1]
+    def positions(self, drafts: Floats, rng: np.random.Generator) -> Floats:
+        """y. Two copies of a deferred draft get different ones."""
+        if not self.is_deferred:
+            return drafts
+        solved = self.constraints.solved
+        states = States(
+            drafts[:, solved].astype(int), drafts[:, solved + 1 :].T.astype(np.int8, "C")
+        )
+        return self._at(self._normals(states), drafts[:, :solved], rng)
+
+    def _normals(self, states: States) -> Normals:
+        (means, variances), basis = self.form.given(states), self._whitened[1]
         if len(variances) == 1:
-            return (basis * variances @ basis.T)[None]
-        products = (basis[:, None] * basis).reshape(-1, basis.shape[1])
-        return (variances @ products.T).reshape(-1, len(basis), len(basis))
+            covariances = (basis * variances @ basis.T)[None]
+        else:
+            products = (basis[:, None] * basis).reshape(-1, basis.shape[1])
+            covariances = (variances @ products.T).reshape(-1, len(basis), len(basis))
+        root = np.linalg.cholesky if len(basis) > 1 else np.sqrt  # which is far faster
+        return Normals(means, variances, root(covariances))
+
+    def _at(self, normals: Normals, points: Floats, rng: np.random.Generator) -> Floats:
+        """A free draw of y, moved along the constraints until its coordinates are these."""
+        (means, variances, roots), basis = normals, self._whitened[1]
+        free = rng.standard_normal((basis.shape[1], len(points))).T * np.sqrt(variances)
+        pull = _solved(roots, points - _solved(roots, free @ basis.T), transposed=True)
+        free += variances * np.dot(basis.T, pull.T).T
+        free += means
+        return free
 
 
 def _solved(factors: Floats, sides: Floats, transposed: bool = False) -> Floats:

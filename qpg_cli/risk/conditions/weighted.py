@@ -13,8 +13,8 @@ from qpg_cli.optics import Floats
 from qpg_cli.risk.conditions.constraints import Constraints
 from qpg_cli.risk.conditions.normal_form import NormalForm, States
 from qpg_cli.risk.conditions.proposals import Proposal
-from qpg_cli.risk.conditions.resampling import Batch, effective_size, log_mean
-from qpg_cli.risk.conditions.trials import Conditioner, Trials
+from qpg_cli.risk.conditions.resampling import BATCH_VALUES, Batch, effective_size, log_mean
+from qpg_cli.risk.conditions.trials import Conditioner
 
 _PILOT_TRIALS, _MOST_PILOT_TRIALS, _MOST_PILOT_VALUES = 2**11, 2**15, 2**23
 _MOST_ROUNDS = 16
@@ -23,6 +23,7 @@ _TEMPERED_SIZE, _SETTLED_SIZE = 150, 500
 # The pilot ends when a round raises the efficiency by less than this factor, or it is this high.
 _WORTHWHILE_GAIN, _GOOD_EFFICIENCY = 1.25, 0.5
 _CHECKED_TRIALS = 500
+_PATIENCE = 3
 # A trial takes as long for each of its numbers as this many plain samples of one output.
 _COST, _KERR_COST = 3, 20
 
@@ -39,10 +40,8 @@ class WeightedTrials:
         self.values = self._conditioner.trial_values
         self.cost = self.values * (_KERR_COST if form.fitted else _COST)
         self.method = "truncated normal" if form.is_normal else "importance sampling"
-        self.is_bounded = form.is_normal and not len(constraints.curved)
-        self.is_closed_form = self.is_bounded and (
-            len(constraints.lower) == constraints.solved <= constraints.exact + 1
-        )
+        is_one_range = constraints.solved <= constraints.exact + 1
+        self.is_closed_form = form.is_normal and self._conditioner.is_deferred and is_one_range
         with progress.task("Finding the ways into the event"):
             states, trials = self._pilot()
         size = effective_size(trials.log_weights)
@@ -51,18 +50,33 @@ class WeightedTrials:
         self.is_resolved = size > 0 and self._is_resolved(states, trials)
 
     def batch(self, count: int) -> Batch:
-        trials = self._trials(count)[1]
-        return Batch(trials.log_weights, lambda kept: self.form.outcomes(trials.positions(kept)))
+        return self._trials(count)[1]
 
-    def _trials(self, count: int) -> tuple[States, Trials]:
+    def outcomes(self, drafts: Floats) -> Floats:
+        blocks = np.array_split(drafts, -(-len(drafts) * self.values // BATCH_VALUES))
+        positions = (
+            self._conditioner.positions(block, self._rng) for block in blocks if len(block)
+        )
+        return np.vstack(list(map(self.form.outcomes, positions)))
+
+    @property
+    def patience(self) -> float:
+        """The trials a row that it is worth to have no row repeated."""
+        if self.form.is_normal:
+            return _PATIENCE / self.efficiency
+        is_all_exact = self.constraints.exact == self.constraints.solved
+        # Copies then share only a hidden state.
+        return 0 if is_all_exact and self._conditioner.is_deferred else _PATIENCE
+
+    def _trials(self, count: int) -> tuple[States, Batch]:
         states, log_odds = self._proposal.draw(count, self._rng)
         # States that cannot reach the event overflow, and their weight is then rightly 0.
         with np.errstate(all="ignore"):
-            log_weights, positions = self._conditioner.trials(states, self._rng)
+            log_weights, drafts = self._conditioner.trials(states, self._rng)
         log_weights = np.where(log_weights < np.inf, log_weights + log_odds, -np.inf)
-        return states, Trials(log_weights, positions)
+        return states, Batch(log_weights, drafts)
 
-    def _pilot(self) -> tuple[States, Trials]:
+    def _pilot(self) -> tuple[States, Batch]:
         count, best = _PILOT_TRIALS, 0.0
         most = min(_MOST_PILOT_TRIALS, max(count, _MOST_PILOT_VALUES // self.values))
         for _ in range(_MOST_ROUNDS):
@@ -78,13 +92,13 @@ class WeightedTrials:
                 count = min(2 * count, most)
         return states, trials
 
-    def _is_resolved(self, states: States, trials: Trials) -> bool:
+    def _is_resolved(self, states: States, trials: Batch) -> bool:
         """Whether the event lies well within the range of the Kerr sources' densities."""
         if not self.form.fitted:
             return True
         weights = np.exp(trials.log_weights - trials.log_weights.max())
         kept = self._rng.choice(len(weights), _CHECKED_TRIALS, p=weights / weights.sum())
-        positions, levels = trials.positions(kept), states.levels[kept]
+        positions, levels = trials.drafts(kept), states.levels[kept]
         return all(s.resolves(positions[:, entries], levels) for entries, s in self.form.fitted)
 
 
