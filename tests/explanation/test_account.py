@@ -100,7 +100,7 @@ def test_the_budget_of_one_pair_has_a_closed_form(transmission):
     decibels, mse = np.array([allowance[:2] for allowance in budget.allowances]).T
     twice_r = decibels * np.log(10) / 10
     reach = np.sinh(twice_r) / (np.cosh(twice_r) + 1 / transmission - 1)
-    assert {1, 4.9, 15} <= set(decibels)
+    assert {1, 4.9 if transmission == 1 else 11, 15} <= set(decibels)  # measured, or at the source
     np.testing.assert_allclose(mse, np.maximum(0.9 - reach, 0) ** 2 / 2, atol=1e-9)
 
 
