@@ -48,8 +48,9 @@ def verify(
             | {"checked": verdict.checked, "not_checked": verdict.unchecked}
         )
     failed = sum(not check["passed"] for check in checks)
+    passed = bool(checks) and not failed
     summary = {
-        "passed": bool(checks) and not failed,
+        "passed": passed,
         "tolerance": tolerance,
         "max_deviation": max((check["deviation"] for check in checks), default=None),
         "checks": checks,
@@ -57,7 +58,7 @@ def verify(
         "not_checked": _never_checked(packages, simulator),
     }
     tables = [table for table in _tables(summary) if table.rows]
-    return Outcome(summary, tables, [_conclusion(checks, failed)], summary["passed"]).about(run)
+    return Outcome(summary, tables, [_conclusion(checks, failed)], passed).about(run)
 
 
 def _chosen(simulator: str | None) -> list[str]:
