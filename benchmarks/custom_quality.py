@@ -1,12 +1,13 @@
 """How well custom circuits learn, and in how many seconds of one core. These take minutes."""
 
-import os
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from sklearn.mixture import GaussianMixture
 
+from benchmarks.inputs import real
 from benchmarks.shapes import generated
 from benchmarks.timing import MISSED, Table, cpu_time
 from qpg_cli import PhotonicGenerator
@@ -23,31 +24,41 @@ SHAPES = ("ring", "clusters", "banana", "three clusters", "moons", "cross", "wav
 
 
 def shapes() -> Table:
-    header = ("Shape", "Circuit's gain", "Best mixture's", "Share", "CPU time")
-    return Table(header, [shape_row(name) for name in SHAPES])
+    rows = []
+    for name in SHAPES:
+        gain, best, seconds = shape_gains(name)
+        share = f"{gain / best:.0%}" + MISSED * (gain < 0.9 * best)
+        rows.append([name, f"{gain:.3f}", f"{best:.3f}", share, f"{seconds:.0f} s"])
+    return Table(("Shape", "Circuit's gain", "Best mixture's", "Share", "CPU time"), rows)
 
 
-def shape_row(name: str) -> list[str]:
+def shape_gains(
+    name: str, effort: float = 1, components: Iterable[int] = range(2, 17)
+) -> tuple[float, float, float]:
+    """The held-out gains over a normal of the circuit and of the best mixture, and the seconds."""
     training, held_out = np.split(generated(name, 5 * ROWS).to_numpy(), [ROWS])
-    generator = PhotonicGenerator(kind="values", layers=SHAPING.split())
+    generator = PhotonicGenerator(
+        kind="values", layers=SHAPING.split(), settings={"train.effort": effort}
+    )
     seconds = cpu_time(generator.fit, training)[1]
     normal, *mixtures = (
         GaussianMixture(count, tol=1e-4, max_iter=1000, random_state=0)
         .fit(training)
         .score(held_out)
-        for count in range(1, 17)
+        for count in (1, *components)
     )
-    gain, best = generator.score(held_out) - normal, max(mixtures) - normal
-    share = f"{gain / best:.0%}" + MISSED * (gain < 0.9 * best)
-    return [name, f"{gain:.3f}", f"{best:.3f}", share, f"{seconds:.0f} s"]
+    return generator.score(held_out) - normal, max(mixtures) - normal, seconds
 
 
 def wide() -> Table:
-    rows = [hidden_row(20), market_row("twenty_long.csv", 20), market_row("wide.csv.gz", 100)]
+    found = {"A hidden circuit of 20 modes": hidden_share(20)}
+    for file, assets in ("twenty_long.csv", 20), ("wide.csv.gz", 100):
+        found |= {f"{assets} stocks' daily returns": market_share(p, assets) for p in real(file)}
+    rows = [[name, f"{share:.1%}", f"{seconds:.0f} s"] for name, (share, seconds) in found.items()]
     return Table(("Target", "Share of a normal's MMD", "CPU time"), rows)
 
 
-def hidden_row(modes: int, seed: int = 0, effort: float = 1) -> list[str]:
+def hidden_share(modes: int, seed: int = 0, effort: float = 1) -> tuple[float, float]:
     """No samples of it can be drawn, so the fit is given its exact characteristic function."""
     rng, identity = np.random.default_rng(seed), np.eye(modes)
     hidden = standard_characteristic(random_custom(DEFAULT, modes, seed, 0.8).matching(identity))
@@ -55,13 +66,12 @@ def hidden_row(modes: int, seed: int = 0, effort: float = 1) -> list[str]:
     found, seconds = cpu_time(fit_by_mmd, space, hidden, rng, effort)
     learnt = standard_characteristic(found.circuit.matching(identity, found.rotation))
     frequencies = random_frequencies(4096, modes, rng)
-    share = _share(learnt(frequencies), hidden(frequencies), frequencies, np.inf)
-    return [f"A hidden circuit, {modes} modes", f"{share:.1%}", f"{seconds:.0f} s"]
+    return _share(learnt(frequencies), hidden(frequencies), frequencies, np.inf), seconds
 
 
-def market_row(file: str, assets: int, effort: float = 1) -> list[str]:
+def market_share(path: Path, assets: int, effort: float = 1) -> tuple[float, float]:
     """Of the last so many assets. The last three of every ten rows are held out."""
-    prices = pd.read_csv(Path(os.environ["QPG_SHARED_DIR"], "data", file), index_col=0)
+    prices = pd.read_csv(path, index_col=0)
     returns = np.diff(np.log(prices.to_numpy()[:, -assets:]), axis=0)
     is_held_out = np.arange(len(returns)) % 10 >= 7
     generator = PhotonicGenerator(kind="values", ansatz="custom", settings={"train.effort": effort})
@@ -71,8 +81,7 @@ def market_row(file: str, assets: int, effort: float = 1) -> list[str]:
     frequencies = random_frequencies(4096, assets, np.random.default_rng(1))
     learnt = standard_characteristic(generator.model_.circuit)(frequencies @ whitening(moments))
     observed = empirical_characteristic(held_out, frequencies)
-    share = _share(learnt, observed, frequencies, len(held_out))
-    return [f"{assets} stocks' daily returns", f"{share:.1%}", f"{seconds:.0f} s"]
+    return _share(learnt, observed, frequencies, len(held_out)), seconds
 
 
 def _share(learnt: np.ndarray, target: np.ndarray, frequencies: np.ndarray, rows: float) -> float:

@@ -17,7 +17,7 @@ from qpg_cli.reporting.pair_figures import shade_density
 
 _MOST_PLOTTED, _MOST_LISTED = 8, 24
 _GRID_POINTS = 201
-_DEVIATIONS = 3.5  # shown on each side of a mean
+_DEVIATIONS = 4.5  # shown on each side of a mean
 _EXACT_BELOW = 10**6  # larger counts of branches are shown as powers of ten
 
 
@@ -47,7 +47,9 @@ def _table(space: PhaseSpace, order: Sequence[int]) -> Table:
     rows: list[list[Cell]] = []
     for mode in sorted(order[:_MOST_LISTED]):
         *figures, branches = space.sources[mode]
-        rows.append([str(mode), *figures, branches if branches < _EXACT_BELOW else f"{branches:.1e}"])
+        rows.append(
+            [str(mode), *figures, branches if branches < _EXACT_BELOW else f"{branches:.1e}"]
+        )
     which = f" The {_MOST_LISTED} most negative of {len(order)}." * (len(order) > _MOST_LISTED)
     return Table(
         "Wigner negativity",
@@ -74,7 +76,9 @@ def _wigner_figure(space: PhaseSpace, modes: Sequence[int]) -> Figure:
 def _layers_figure(model: Model) -> Figure:
     stages = model.circuit.after_each_layer()
     figure, axes = panels(len(stages) + 1, (2.9, 2.7), 5)
-    for (name, circuit), panel in zip(progress.track(stages, "Following the layers"), axes, strict=False):
+    for (name, circuit), panel in zip(
+        progress.track(stages, "Following the layers"), axes, strict=False
+    ):
         _draw_density(panel, circuit, ("x of mode 0", "x of mode 1"), is_standard=False)
         panel.set_title(name)
     _draw_density(axes[-1], model.circuit, [label(name) for name in model.assets], is_standard=True)
