@@ -26,6 +26,8 @@ class NoExactForm(QpgError):
 class NoSampler(QpgError):
     """We know no efficient way to draw exact samples of this circuit."""
 
+    exit_status = 2  # the request is refused; nothing failed
+
 
 class Drive(NamedTuple):
     """A classical random level. A `drive` gate turns its mode by its value times that level.
