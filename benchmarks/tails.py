@@ -6,6 +6,7 @@ Both sides get one thread and are timed in CPU seconds. The vine's times leave o
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,6 +19,7 @@ from qpg_cli.datasets.dataset import Dataset
 from qpg_cli.families.fitting import fit_model
 from qpg_cli.model import Model
 from qpg_cli.optics import Floats
+from qpg_cli.optics.device import PLATFORMS
 from qpg_cli.risk.baselines import fit_normal, fit_student
 from qpg_cli.risk.shortfall import portfolio_risk
 
@@ -46,25 +48,12 @@ def markets() -> Iterator[Market]:
     yield Market.read(generated(10, 2000))
 
 
-def fit(rows: Floats) -> Model:
+def fit(rows: Floats, device: str | None = None) -> Model:
     names = tuple(map(str, range(rows.shape[1])))
-    config = Config.model_validate({"name": "tails", "circuit": {"ansatz": "tails"}})
+    config = Config.model_validate(
+        {"name": "tails", "circuit": {"ansatz": "tails", "device": device}}
+    )
     return fit_model(config, Dataset(names, None, rows, "values")).model
-
-
-def quality(market: Market, trains: np.ndarray) -> list[str]:
-    rows, held = market.returns[trains], market.returns[~trains]
-    marginals, circuit, normal = Marginals(rows), fit(rows), fit_normal(rows)
-    models = (GaussianCopula(rows, marginals), fit_student(rows), fitted_vine(rows)[0], circuit)
-    gains = np.array([model.log_density(held) for model in models]) - normal.log_density(held)
-    means, lead = gains.mean(axis=1), gains[3] - gains[2]
-    cells = [f"**{gain:.3f}**" if gain == means.max() else f"{gain:.3f}" for gain in means]
-    cells.append(f"{lead.mean():+.3f} ± {lead.std() / np.sqrt(len(lead)):.3f}")
-    for model in (normal, circuit):
-        drawn = model.sample(SHORTFALL_SHOTS, np.random.default_rng(0))
-        ours, theirs = (portfolio_risk(each, True, levels=[0.975]).es[0] for each in (drawn, rows))
-        cells.append(f"{ours / theirs - 1:+.1%}")
-    return [market.name, *cells]
 
 
 def speeds() -> Iterator[Comparison]:
@@ -82,17 +71,38 @@ def speeds() -> Iterator[Comparison]:
         yield Comparison(work, peer, ours, theirs, SAMPLING_TARGET)
 
 
-def quality_interleaved() -> Table:
-    """Of every ten rows, seven train and three test."""
-    return _quality_table(lambda count: np.arange(count) % 10 < 7)
+def quality() -> Table:
+    header = ("Data", "Gaussian copula", "Student t", "Vine", "tails", "ES of tails")
+    return Table(header, [_on_both_splits(market, _beside_peers) for market in markets()])
 
 
-def quality_forward() -> Table:
-    """The first 70% train and the rest test."""
-    return _quality_table(lambda count: np.arange(count) < 0.7 * count)
+def devices() -> Table:
+    long = map(Market.read, real("five_long.csv") + real("twenty_long.csv"))
+    rows = [_on_both_splits(market, _on_devices) for market in long]
+    return Table(("Data", *(f"`{name}`" for name in PLATFORMS)), rows)
 
 
-def _quality_table(trains: Callable[[int], np.ndarray]) -> Table:
-    header = ("Data", "Gaussian copula", "Student t", "Vine", "tails", "tails − vine")
-    rows = [quality(market, trains(len(market.returns))) for market in markets()]
-    return Table((*header, "ES, normal", "ES, tails"), rows)
+def _on_both_splits(market: Market, score: Callable[[Floats, Floats], list[str]]) -> list[str]:
+    days = np.arange(len(market.returns))
+    splits = (days % 10 < 7, days < 0.7 * len(days))
+    scores = (score(market.returns[trains], market.returns[~trains]) for trains in splits)
+    return [market.name, *map(" / ".join, zip(*scores, strict=True))]
+
+
+def _gains(rows: Floats, held: Floats, *models: Any) -> list[float]:
+    normal = fit_normal(rows).log_density(held)
+    return [np.mean(model.log_density(held) - normal) for model in models]
+
+
+def _beside_peers(rows: Floats, held: Floats) -> list[str]:
+    circuit, copula = fit(rows), GaussianCopula(rows, Marginals(rows))
+    gains = _gains(rows, held, copula, fit_student(rows), fitted_vine(rows)[0], circuit)
+    drawn = circuit.sample(SHORTFALL_SHOTS, np.random.default_rng(0))
+    ours, theirs = (portfolio_risk(each, True, levels=[0.975]).es[0] for each in (drawn, rows))
+    cells = [f"**{gain:.3f}**" if gain == max(gains) else f"{gain:.3f}" for gain in gains]
+    return [*cells, f"{ours / theirs - 1:+.1%}"]
+
+
+def _on_devices(rows: Floats, held: Floats) -> list[str]:
+    ideal, *built = _gains(rows, held, *(fit(rows, device) for device in (None, *PLATFORMS)))
+    return [f"{gain / ideal:.0%}" for gain in built]
