@@ -53,7 +53,7 @@ SETTINGS = {
     "own gain, or κ": Setting(1, 1, 0.1, 0.1),
     "skew": Setting(100, 50, 2, 0.3),
 }
-_LEVEL_PRECISION, _LEVEL_CURVATURE, _TURN_CURVATURE = 16.0, 0.03, 0.5
+_LEVEL_PRECISION, _LEVEL_CURVATURE, _TURN_CURVATURE = 9.0, 0.03, 0.5
 # Turns of the rotation follow Student's t, which keeps most near zero and lets a few go far. Their
 # variance falls as 1/N², but close kin, such as two banks, may mix more freely.
 _TURN_DEGREES, _TURN_VARIANCE, _KINSHIP = 0.5, 0.1, 0.75

@@ -14,7 +14,7 @@ from qpg_cli.optics import Complexes, Floats
 
 # Each tail's side, its share of the rows, and the relative error allowed to its mean.
 _SIDES, _TAILS, _TOLERANCES = np.transpose(
-    [(-1, 0.01, 0.012), (-1, 0.025, 0.006), (-1, 0.05, 0.015), (1, 0.025, 0.02)]
+    [(-1, 0.01, 0.012), (-1, 0.025, 0.008), (-1, 0.05, 0.05), (1, 0.025, 0.08)]
 )
 # Fewer rows than this say less, and are followed less.
 _FULL_SAMPLE = 1200
