@@ -4,9 +4,9 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import pandas as pd
@@ -31,49 +31,69 @@ output.perform = perform
 from qpg_cli.cli.app import main
 main()
 """
-_ON_A_RUN = [
-    ("sample", "sample RUN"),
-    ("evaluate", "evaluate RUN"),
-    ("explain", "explain RUN"),
-    ("export", "export RUN --out circuit.py"),
-    ("verify", "verify RUN --simulator piquasso"),
+_ON_A_RUN = {
+    "`sample`": "sample RUN",
+    "`evaluate`": "evaluate RUN",
+    "`explain`": "explain RUN",
+    "`export`": "export RUN --out circuit.py",
+    "`verify`": "verify RUN --simulator piquasso",
+}
+# Each group of commands has a folder of its own. A command with no label is not shown.
+_GROUPS = [
+    {
+        "**`train`, `pairs`**": "train DATA --set circuit.ansatz=pairs",
+        **_ON_A_RUN,
+        "`compare`": "compare RUN",
+        "`list`": "list",
+        "`kerr-check`": "kerr-check RUN",
+    },
+    {
+        "**`train`, on a chip**": "train DATA --set circuit.splitter_loss_db=0.02",
+        "": "sample RUN --units raw --out shots.csv",
+        "`calibrate`": "calibrate RUN --shots shots.csv",
+    },
+    {
+        "**`train`, `tails`**": "train DATA",
+        **_ON_A_RUN,
+        "`sample --given`": "sample RUN --given portfolio<-0.02",
+    },
+    {
+        "**`forecast`, with its training**": "forecast DATA",
+        "`forecast --horizon 10`": "forecast RUN --horizon 10",
+    },
+    {
+        "**`backtest`, one fit and 20 days**": "backtest DATA --set START",
+        "**`sweep`, two losses**": "sweep DATA --set sweep.grid.circuit.transmission=1,0.9",
+        "**`fetch`**": "fetch DATA",
+    },
 ]
-_COMMANDS = [
-    ("`fetch`", "fetch DATA"),
-    ("**`train`, `pairs`**", "train DATA --set circuit.ansatz=pairs"),
-    *((f"`{name}`", command) for name, command in _ON_A_RUN),
-    ("`compare`", "compare RUN"),
-    ("`list`", "list"),
-    ("`kerr-check`", "kerr-check RUN"),
-    ("`sweep`, two losses", "sweep DATA --set name=s --set sweep.grid.circuit.transmission=1,0.9"),
-    ("**`train`, on a chip**", "train DATA --set circuit.splitter_loss_db=0.02"),
-    (None, "sample RUN --units raw --out shots.csv"),
-    ("`calibrate`", "calibrate RUN --shots shots.csv"),
-    ("**`train`, `tails`**", "train DATA"),
-    *((f"`{name}`", command) for name, command in _ON_A_RUN),
-    ("`sample --given`", "sample RUN --given portfolio<-0.02"),
-    ("**`forecast`, with its training**", "forecast DATA"),
-    ("`forecast --horizon 10`", "forecast RUN --horizon 10"),
-    ("`backtest`, one fit and 20 days", "backtest DATA --set backtest.start=START"),
-]
+_REFUSED = "past its limit"
 
 
 def every_command() -> Table:
-    """One thread a command, and two at a time: the widest beside the others."""
+    """One thread a command, and two commands at a time."""
     files = [inputs.generated(width, ROWS).resolve() for width in WIDTHS]
+    work = list(product(files, range(len(_GROUPS))))[::-1]  # the slowest first
     with ThreadPoolExecutor(2) as pool:
-        columns = list(pool.map(lambda file: list(_column(file)), files[::-1]))[::-1]
-    labels = [label for label, _ in _COMMANDS if label]
-    return Table(("Command", *map("{} assets".format, WIDTHS)), zip(labels, *columns, strict=True))
+        cells = dict(zip(work, pool.map(lambda pair: _group(*pair), work), strict=True))
+    rows = [
+        [label, *(cells[file, number][label] for file in files)]
+        for number, group in enumerate(_GROUPS)
+        for label in filter(None, group)
+    ]
+    return Table(("Command", *map("{} assets".format, WIDTHS)), rows)
 
 
-def _column(data: Path) -> Iterator[str]:
-    folder, start = data.with_suffix(""), pd.read_csv(data, usecols=[0]).iloc[-20, 0]
+def _group(data: Path, number: int) -> dict[str, str]:
+    folder, start = Path(f"{data.stem}-{number}"), pd.read_csv(data, usecols=[0]).iloc[-20, 0]
     folder.mkdir()
-    names = {"DATA": str(data), "RUN": data.stem, "backtest.start=START": f"backtest.start={start}"}
-    for label, command in _COMMANDS:
-        cell = _timed([names.get(word, word) for word in command.split()], folder)
-        yield from [cell] if label else []
+    names = {"DATA": str(data), "RUN": data.stem, "START": f"backtest.start={start}"}
+    cells = dict.fromkeys(_GROUPS[number], _REFUSED)
+    for label, command in _GROUPS[number].items():
+        cells[label] = _timed([names.get(word, word) for word in command.split()], folder)
+        if cells[label] == _REFUSED and label.startswith("**`train`"):
+            break
+    return cells
 
 
 def _timed(arguments: list[str], folder: Path) -> str:
@@ -82,7 +102,7 @@ def _timed(arguments: list[str], folder: Path) -> str:
     ran = subprocess.run(command, cwd=folder, env=one_thread, capture_output=True, text=True)
     whole = time.perf_counter() - started
     if ran.returncode == 2 and "limit" in ran.stderr:
-        return "past its limit"
+        return _REFUSED
     if ran.returncode:
         raise RuntimeError(f"{arguments} failed: {ran.stderr}")
     return f"{whole:.1f} ({float(ran.stdout.split()[-1]):.1f})"
