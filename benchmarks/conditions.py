@@ -12,7 +12,7 @@ from qpg_cli import PhotonicGenerator
 from qpg_cli.risk.conditions.summary import StressSummary
 
 _ROWS = 10_000
-# The vine's fit is slow, and its sampling time does not depend on how many days it saw.
+# The vine's fit is slow. Few days also give it simple copulas, which are the fastest to draw from.
 _VINE_DAYS = 300
 
 
@@ -22,21 +22,16 @@ def _returns(file: str, assets: int) -> pd.DataFrame:
 
 
 def comparisons() -> Iterator[Comparison]:
-    from skfolio.distribution import GaussianCopula, StudentT, StudentTCopula, VineCopula
+    from skfolio.distribution import VineCopula
 
     returns = _returns("twenty_long.csv", 20)[-_VINE_DAYS:]
     asset, ours = returns.columns[0], PhotonicGenerator(random_state=0).fit(returns)
-    vine = VineCopula(
-        marginal_candidates=[StudentT()],
-        copula_candidates=[GaussianCopula(), StudentTCopula()],
-        central_assets=[asset],
-        random_state=0,
-    ).fit(returns)
+    vine = VineCopula(central_assets=[asset], random_state=0).fit(returns)
     works = (
         lambda: ours.sample(_ROWS, f"{asset}=-0.1"),
         lambda: vine.sample(_ROWS, conditioning={asset: -0.1}),
     )
-    seconds = np.min([[cpu_time(work)[1] for work in works] for _ in range(3)], axis=0)
+    seconds = np.min([[cpu_time(work)[1] for work in works] for _ in range(5)], axis=0)
     yield Comparison("10,000 rows, 1 of 20 assets fixed", "skfolio `VineCopula`", *seconds, 10)
 
 

@@ -1,5 +1,6 @@
 """The rows and the chance, against plain rejection, closed forms and quadrature."""
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -108,6 +109,30 @@ def test_an_exact_value_agrees_with_a_narrow_band_of_plain_samples(
     assert stress.chance.probability is None
     density = len(band) / len(plain) / (2 * half_width)
     assert stress.chance.density == pytest.approx(density, 4 / np.sqrt(len(band)))
+
+
+@pytest.mark.parametrize("own", [0.02, 0.1])
+def test_a_hedge_loses_whichever_way_the_market_moves(own):
+    model = of_returns(market_and_jumps([[1, own], [1, 0]]), 0.04)
+    # B is A at three times the leverage, so this portfolio is hedged to first order.
+    model, weights = replace(model, scale=model.scale * [1, 3], shift=model.shift * [1, 3]), [3, -1]
+    plain = model.sample(300_000, np.random.default_rng(1))
+    met = plain[np.expm1(plain) @ weights < -0.03]
+    stress = stressed(model, "portfolio<-0.03", shots=3000, weights=np.array(weights, float))
+    assert stress.chance.method == "importance sampling"
+    assert stress.chance.probability == pytest.approx(len(met) / len(plain), 0.04)
+    for side in (-1, 1):
+        share = np.mean(side * met[:, 1] > 0.2)
+        assert share > 0.1
+        assert np.mean(side * stress.rows[:, 1] > 0.2) == pytest.approx(share, abs=0.035)
+
+
+def test_a_thin_triangle_of_dependent_conditions_has_its_area_times_the_density():
+    model = of_returns(market_and_jumps([[1, 1.1], [1, 0]]))
+    stress = stressed(model, "A<-0.2", "B<-0.2", "A+B>-0.4001", shots=2000)
+    assert (stress.rows.sum(axis=1) > -0.4001).all()
+    exact = np.exp(model.log_density([-0.2, -0.2])[0]) * 1e-8 / 2
+    assert stress.chance.probability == pytest.approx(exact, 4 * stress.chance.relative_error, 0)
 
 
 def test_a_gaussian_circuit_has_the_closed_form_for_exact_values():

@@ -111,6 +111,13 @@ class NormalForm:
         (means, variances), shares = self.level_moments, np.exp(self.log_levels)
         return shares @ means, shares @ (variances + means**2) - (shares @ means) ** 2
 
+    def importance(self, loadings: Floats) -> Floats:
+        """Each source's greatest share of a sum's variance: on average, or at its widest."""
+        parts = loadings**2 * np.array([self.moments[1], self.variances.max(axis=(0, 1))])[:, None]
+        parts = (parts / parts.sum(axis=2, keepdims=True)).max(axis=(0, 1))
+        varies = np.ptp(self.variances[0], axis=0) + np.ptp(self.means[0], axis=0) > 0
+        return np.bincount(self.owners, parts * varies)
+
     def given(self, states: States) -> tuple[Floats, Floats]:
         """The mean and variance of y in each state. A normal has one row, for all."""
         if self.is_normal:
@@ -131,3 +138,14 @@ class NormalForm:
 
     def outcomes(self, positions: Floats) -> Floats:
         return positions @ self.linear_map.T + self.offset
+
+
+def drawn_components(weights: Floats, sizes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """For `sizes[i]` states in a row from `weights[i]`, whose shape is (sources, components)."""
+    uniform = rng.random((weights.shape[1], sizes.sum()), np.float32)
+    components = np.zeros(uniform.shape, np.int8)
+    for edges in weights.cumsum(axis=2).astype(np.float32).T[:-1]:
+        components += (uniform >= (edges.repeat(sizes, axis=1) if len(sizes) > 1 else edges)).view(
+            np.int8
+        )
+    return components

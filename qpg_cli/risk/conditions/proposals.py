@@ -12,7 +12,7 @@ import numpy as np
 
 from qpg_cli.optics import Floats
 from qpg_cli.optics.normal_mixture import log_sum
-from qpg_cli.risk.conditions.normal_form import NormalForm, States
+from qpg_cli.risk.conditions.normal_form import NormalForm, States, drawn_components
 
 # The guards are the opening stories, and the learnt odds flattened by this power.
 _GUARD_SHARE, _BLUR = 0.3, 0.5
@@ -56,7 +56,7 @@ class Proposal:
     @classmethod
     def start(cls, form: NormalForm, loadings: Floats) -> "Proposal":
         """For constraints with these `loadings` on y."""
-        importance = _importance(form, loadings)
+        importance = form.importance(loadings)
         most = _LEARNT_SOURCES + _LEARNT_A_CONSTRAINT * len(loadings)
         most = min(most, int((importance > _LEAST_IMPORTANCE).sum()))
         learnt = np.argsort(-importance, kind="stable")[:most]
@@ -94,11 +94,7 @@ class Proposal:
         levels = np.tile(np.arange(len(within)), len(sizes)).repeat(by_level.ravel())
         weights = np.tile(form.weights, (len(sizes), 1, 1))
         weights[:, self.learnt] = stories.components
-        uniform = rng.random((len(form.weights), count), np.float32)
-        components = np.zeros(uniform.shape, np.int8)
-        for edges in weights.cumsum(axis=2).astype(np.float32).T[:-1]:
-            components += uniform >= edges.repeat(sizes, axis=1)
-        states = States(levels, components)
+        states = States(levels, drawn_components(weights, sizes, rng))
         return states, -log_sum(self._log_odds(*self._features(states), stories)).astype(float)
 
     def refitted(self, states: States, weights: Floats) -> "Proposal":
@@ -148,14 +144,6 @@ class Proposal:
         own_bands, own_components = self._own
         by_band = np.array([np.bincount(bands, story, len(own_bands)) for story in weights])
         return by_band, (weights @ chosen.T).reshape(len(weights), *own_components.shape)
-
-
-def _importance(form: NormalForm, loadings: Floats) -> Floats:
-    """Each source's greatest share of a constraint's variance: on average, or at its widest."""
-    parts = loadings**2 * np.array([form.moments[1], form.variances.max(axis=(0, 1))])[:, None]
-    parts = (parts / parts.sum(axis=2, keepdims=True)).max(axis=(0, 1))
-    varies = np.ptp(form.variances[0], axis=0) + np.ptp(form.means[0], axis=0) > 0
-    return np.bincount(form.owners, parts * varies)
 
 
 def _normalised(odds: Floats) -> Floats:

@@ -14,7 +14,7 @@ import numpy as np
 from qpg_cli.optics import Floats
 
 # Arrays of this size stay in the cache.
-BATCH_VALUES = 2**17
+BATCH_VALUES = 2**16
 
 
 class Batch(NamedTuple):

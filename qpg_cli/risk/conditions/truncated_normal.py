@@ -102,10 +102,14 @@ def log_normal_density(points: Floats) -> Floats:
     return -(points**2 + math.log(2 * math.pi)) / 2
 
 
+def log_masses(lower: Floats, upper: Floats) -> Floats:
+    return _left_handed(lower, upper)[2]
+
+
 @np.errstate(all="ignore")
 def cut_moments(lower: Floats, upper: Floats) -> tuple[Floats, Floats, Floats]:
     """The log mass, mean and variance of a standard normal between the bounds."""
-    log_mass = _left_handed(lower, upper)[2]
+    log_mass = log_masses(lower, upper)
     bounds = np.array([lower, upper])
     heights = np.exp(log_normal_density(bounds) - log_mass)
     turning = np.where(np.isfinite(bounds), bounds, 0) * heights

@@ -14,6 +14,7 @@ from qpg_cli.risk.conditions.constraints import Constraints
 from qpg_cli.risk.conditions.normal_form import NormalForm, States
 from qpg_cli.risk.conditions.proposals import Proposal
 from qpg_cli.risk.conditions.resampling import BATCH_VALUES, Batch, effective_size, log_mean
+from qpg_cli.risk.conditions.tabled_proposal import TabledProposal
 from qpg_cli.risk.conditions.trials import Conditioner
 
 _PILOT_TRIALS, _MOST_PILOT_TRIALS, _MOST_PILOT_VALUES = 2**11, 2**15, 2**23
@@ -22,6 +23,7 @@ _MOST_ROUNDS = 16
 _TEMPERED_SIZE, _SETTLED_SIZE = 150, 500
 # The pilot ends when a round raises the efficiency by less than this factor, or it is this high.
 _WORTHWHILE_GAIN, _GOOD_EFFICIENCY = 1.25, 0.5
+_TABLED_EFFICIENCY = 0.7
 _CHECKED_TRIALS = 500
 _PATIENCE = 3
 # A trial takes as long for each of its numbers as this many plain samples of one output.
@@ -36,14 +38,14 @@ class WeightedTrials:
     ) -> None:
         self.form, self.constraints, self._rng = form, constraints, rng
         self._conditioner = Conditioner(form, constraints)
-        self._proposal = Proposal.start(form, self._conditioner.loadings)
+        self._proposal: Proposal | TabledProposal
         self.values = self._conditioner.trial_values
         self.cost = self.values * (_KERR_COST if form.fitted else _COST)
         self.method = "truncated normal" if form.is_normal else "importance sampling"
         is_one_range = constraints.solved <= constraints.exact + 1
         self.is_closed_form = form.is_normal and self._conditioner.is_deferred and is_one_range
         with progress.task("Finding the ways into the event"):
-            states, trials = self._pilot()
+            states, trials = self._tabled_pilot() or self._pilot()
         size = effective_size(trials.log_weights)
         self.efficiency, self.is_settled = size / len(states.levels), size >= _TEMPERED_SIZE
         self.log_chance = log_mean(trials.log_weights)
@@ -76,7 +78,22 @@ class WeightedTrials:
         log_weights = np.where(log_weights < np.inf, log_weights + log_odds, -np.inf)
         return states, Batch(log_weights, drafts)
 
+    def _tabled_pilot(self) -> tuple[States, Batch] | None:
+        """None unless the event is one linear constraint, which a few sources rule."""
+        form, constraints, loadings = self.form, self.constraints, self._conditioner.loadings
+        if form.is_normal or not self._conditioner.is_deferred or constraints.solved > 1:
+            return None
+        ranked = np.argsort(-form.importance(loadings))
+        with np.errstate(all="ignore"):
+            self._proposal = TabledProposal(
+                form, loadings[0], constraints.lower[0], constraints.upper[0], ranked
+            )
+        states, trials = self._trials(_PILOT_TRIALS)
+        is_good = effective_size(trials.log_weights) > _TABLED_EFFICIENCY * _PILOT_TRIALS
+        return (states, trials) if is_good else None
+
     def _pilot(self) -> tuple[States, Batch]:
+        self._proposal = Proposal.start(self.form, self._conditioner.loadings)
         count, best = _PILOT_TRIALS, 0.0
         most = min(_MOST_PILOT_TRIALS, max(count, _MOST_PILOT_VALUES // self.values))
         for _ in range(_MOST_ROUNDS):
