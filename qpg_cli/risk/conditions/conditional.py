@@ -15,7 +15,7 @@ from qpg_cli.risk.conditions.implications import implied_conditions
 from qpg_cli.risk.conditions.normal_form import NormalForm
 from qpg_cli.risk.conditions.rejection import PlainTrials
 from qpg_cli.risk.conditions.resampling import BATCH_VALUES, Reservoir, log_mean
-from qpg_cli.risk.conditions.weighted import WeightedTrials
+from qpg_cli.risk.conditions.weighted import LOG_SMALLEST, WeightedTrials
 
 # Each state has its own covariance of the conditions, so a trial's cost grows as their cube.
 MOST_CONDITIONS = 64
@@ -31,7 +31,6 @@ _CHEAP_TRIALS_A_ROW, _CHEAP_VALUES = 12, 10**8
 _MOST_VALUES = 2 * 10**9
 # With this efficiency an event is never too hard: it is the number of shots that makes a job long.
 _EASY = 0.01
-_LOG_SMALLEST, _LOG_LARGEST = math.log(1e-300), math.log(1e300)
 
 
 @dataclass(frozen=True)
@@ -48,7 +47,7 @@ class Chance:
     @property
     def value(self) -> float | None:
         """None for a density that floating point cannot hold, as with many exact values."""
-        return math.exp(self.log_value) if _LOG_SMALLEST < self.log_value < _LOG_LARGEST else None
+        return math.exp(self.log_value) if abs(self.log_value) < -LOG_SMALLEST else None
 
     @property
     def standard_error(self) -> float | None:
@@ -139,9 +138,7 @@ class ConditionalSampler:
                     "one --given for > and one for <."
                 ) from None
             return self._plain()
-        if not weighted.is_resolved or not weighted.log_chance > _LOG_SMALLEST * max(
-            1, weighted.constraints.exact
-        ):
+        if not weighted.is_in_reach:
             raise self._refusal("The circuit cannot reach this event: it is too rare to compute.")
         if self.event.has_exact_value:
             if not weighted.is_settled:

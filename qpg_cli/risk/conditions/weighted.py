@@ -17,7 +17,9 @@ from qpg_cli.risk.conditions.resampling import BATCH_VALUES, Batch, effective_si
 from qpg_cli.risk.conditions.tabled_proposal import TabledProposal
 from qpg_cli.risk.conditions.trials import Conditioner
 
-_PILOT_TRIALS, _MOST_PILOT_TRIALS, _MOST_PILOT_VALUES = 2**11, 2**15, 2**23
+LOG_SMALLEST = math.log(1e-300)
+_PILOT_TRIALS, _MOSTLOG_SMALLEST = math.log(1e-300)
+_PILOT_TRIALS, _MOST_PILOT_VALUES = 2**11, 2**15, 2**23
 _MOST_ROUNDS = 16
 # A round learns from at least so many effective trials, and the last from at least so many.
 _TEMPERED_SIZE, _SETTLED_SIZE = 150, 500
@@ -39,6 +41,7 @@ class WeightedTrials:
         self.form, self.constraints, self._rng = form, constraints, rng
         self._conditioner = Conditioner(form, constraints)
         self._proposal: Proposal | TabledProposal
+        self._least_log_chance = LOG_SMALLEST * max(1, constraints.exact)
         self.values = self._conditioner.trial_values
         self.cost = self.values * (_KERR_COST if form.fitted else _COST)
         self.method = "truncated normal" if form.is_normal else "importance sampling"
@@ -49,7 +52,8 @@ class WeightedTrials:
         size = effective_size(trials.log_weights)
         self.efficiency, self.is_settled = size / len(states.levels), size >= _TEMPERED_SIZE
         self.log_chance = log_mean(trials.log_weights)
-        self.is_resolved = size > 0 and self._is_resolved(states, trials)
+        is_held = self.log_chance > self._least_log_chance
+        self.is_in_reach = is_held and self._is_resolved(states, trials)
 
     def batch(self, count: int) -> Batch:
         return self._trials(count)[1]
@@ -94,7 +98,7 @@ class WeightedTrials:
 
     def _pilot(self) -> tuple[States, Batch]:
         self._proposal = Proposal.start(self.form, self._conditioner.loadings)
-        count, best = _PILOT_TRIALS, 0.0
+        count, best, chances = _PILOT_TRIALS, 0.0, []
         most = min(_MOST_PILOT_TRIALS, max(count, _MOST_PILOT_VALUES // self.values))
         for _ in range(_MOST_ROUNDS):
             states, trials = self._trials(count)
@@ -103,6 +107,9 @@ class WeightedTrials:
             if is_done and size >= (_SETTLED_SIZE if count < most else _TEMPERED_SIZE):
                 break
             best = max(best, size / count)
+            chances.append(log_mean(trials.log_weights))
+            if size and len(chances) > 2 and max(chances) < 2 * self._least_log_chance:
+                break
             if size and not self.form.is_normal:
                 self._proposal = self._proposal.refitted(states, _tempered(trials.log_weights))
             if is_done or not size:
