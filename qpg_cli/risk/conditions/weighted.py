@@ -18,8 +18,7 @@ from qpg_cli.risk.conditions.tabled_proposal import TabledProposal
 from qpg_cli.risk.conditions.trials import Conditioner
 
 LOG_SMALLEST = math.log(1e-300)
-_PILOT_TRIALS, _MOSTLOG_SMALLEST = math.log(1e-300)
-_PILOT_TRIALS, _MOST_PILOT_VALUES = 2**11, 2**15, 2**23
+_PILOT_TRIALS, _MOST_PILOT_TRIALS, _MOST_PILOT_VALUES = 2**11, 2**15, 2**23
 _MOST_ROUNDS = 16
 # A round learns from at least so many effective trials, and the last from at least so many.
 _TEMPERED_SIZE, _SETTLED_SIZE = 150, 500
