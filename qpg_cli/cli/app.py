@@ -1,5 +1,6 @@
 """The `qpg` program."""
 
+import gc
 import os
 import signal
 import sys
@@ -49,6 +50,7 @@ def _interrupt(_signal: int, _frame: object) -> None:
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # collecting among the imports costs a short command a tenth
     # A batch system's SIGTERM gets Ctrl-C's clean-up: runs are marked, and workers stopped.
     signal.signal(signal.SIGTERM, _interrupt)
     # Figures go to files, and Matplotlib will not load with a notebook's backend that it lacks.

@@ -10,6 +10,7 @@ from qpg_cli.datasets.dataset import check_observations
 from qpg_cli.evaluation import fourier
 from qpg_cli.evaluation.marginals import (
     distances,
+    effective_size,
     ks_p_values,
     perfect_distances,
     sorted_columns,
@@ -93,17 +94,17 @@ def compare_marginals(
     shots = generated.shape[1]
     replicas = _replicas(model, len(rows), np.random.default_rng([seed, 1]))
     replicas = np.where(np.isnan(rows), np.nan, replicas)
-    counts = np.count_nonzero(~np.isnan(rows), axis=0)
+    sizes = effective_size(np.count_nonzero(~np.isnan(rows), axis=0), shots)
     after = distances(observed, generated, bins)
     before = distances(observed, generated * model.raw_deviation[:, None], bins)
     perfect = perfect_distances(replicas, generated, bins)
     columns = {
         "tvd": after.tvd,
         "ks": after.ks,
-        "ks_p": ks_p_values(after.ks, counts, shots),
+        "ks_p": ks_p_values(after.ks, sizes),
         "tvd_raw": before.tvd,
         "ks_raw": before.ks,
-        "ks_p_raw": ks_p_values(before.ks, counts, shots),
+        "ks_p_raw": ks_p_values(before.ks, sizes),
         "tvd_perfect": perfect.tvd,
         "ks_perfect": perfect.ks,
     }
@@ -113,5 +114,5 @@ def compare_marginals(
         {"asset": asset} | {key: float(values[index]) for key, values in columns.items()}
         for index, asset in enumerate(model.assets)
     ]
-    sizes = {"marginal_rows": len(rows), "marginal_shots": 0 if _is_inverted(model) else shots}
-    return MarginalComparison(observed, generated, means | sizes | {"marginals": by_asset})
+    counts = {"marginal_rows": len(rows), "marginal_shots": 0 if _is_inverted(model) else shots}
+    return MarginalComparison(observed, generated, means | counts | {"marginals": by_asset})

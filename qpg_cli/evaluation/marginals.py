@@ -50,12 +50,23 @@ def distances(observed: Floats, generated: Floats, bins: int) -> Distances:
     return Distances(tvd, ks)
 
 
-def ks_p_values(ks: Floats, observed_rows: int | np.ndarray, generated_rows: int) -> Floats:
-    """From Kolmogorov's distribution at the effective sample size nm/(n + m)."""
-    from scipy.stats import kstwo
+def effective_size(observed_rows: int | np.ndarray, generated_rows: int) -> Floats:
+    """nm/(n + m): a two-sample KS statistic is distributed as that of one sample of this size."""
+    return np.maximum(
+        1, np.round(observed_rows * generated_rows / (observed_rows + generated_rows))
+    )
 
-    size = observed_rows * generated_rows / (observed_rows + generated_rows)
-    return kstwo.sf(ks, np.maximum(1, np.round(size)))
+
+def ks_p_values(ks: Floats, size: Floats) -> Floats:
+    """Kolmogorov's distribution, without scipy.stats, whose import is a fifth of a small run.
+
+    A small p is twice the exact one-sided one. A large one takes Vrbik's correction for the size.
+    """
+    from scipy.special import kolmogorov, smirnov
+
+    scaled, one_sided = ks * np.sqrt(size), smirnov(size.astype(int), ks)
+    corrected = kolmogorov(scaled + 1 / (6 * np.sqrt(size)) + (scaled - 1) / (4 * size))
+    return np.where(one_sided < 0.05, 2 * one_sided, corrected)
 
 
 def perfect_distances(replicas: Floats, generated: Floats, bins: int) -> Distances:

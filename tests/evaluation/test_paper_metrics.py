@@ -4,7 +4,7 @@ from scipy import stats
 
 from qpg_cli.evaluation.correlation import correlation_metrics
 from qpg_cli.evaluation.marginal_comparison import compare_marginals
-from qpg_cli.evaluation.marginals import distances, ks_p_values, sorted_columns
+from qpg_cli.evaluation.marginals import distances, effective_size, ks_p_values, sorted_columns
 from tests.support.circuits import random_circuit
 from tests.support.laboratory import model_of
 
@@ -29,7 +29,9 @@ def test_tvd_and_ks_match_numpy_and_scipy_with_ties():
         test = stats.ks_2samp(data, model, method="exact")
         assert found.tvd[asset] == pytest.approx(np.abs(p - q).sum() / 2)
         assert found.ks[asset] == pytest.approx(test.statistic)
-        assert ks_p_values(found.ks, 175, 10_000)[asset] == pytest.approx(test.pvalue, 0.05)
+        assert ks_p_values(found.ks, effective_size(175, 10_000))[asset] == pytest.approx(
+            test.pvalue, 0.05
+        )
 
 
 def test_the_perfect_score_is_what_the_models_own_data_scores():

@@ -5,9 +5,10 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
+from scipy.stats import kstwo
 
 from qpg_cli.evaluation.marginal_comparison import generated_marginals, marginal_rows
-from qpg_cli.evaluation.marginals import distances, ks_p_values, sorted_columns, standardised
+from qpg_cli.evaluation.marginals import distances, effective_size, sorted_columns, standardised
 from qpg_cli.model import Model
 from qpg_cli.optics import Floats
 from qpg_cli.paper.reproduction.claims import EQUAL, SAME_EXPONENT, Claim, Exhibit, setup, within
@@ -76,7 +77,7 @@ def _marginals(five: Experiment) -> _Marginals:
         edges[stage] = np.linspace(both.min(1), both.max(1), config.evaluate.bins + 1, axis=1)
         gaps = _shares(observed, edges[stage]) - _shares(generated, edges[stage])
         ks = distances(observed, generated, config.evaluate.bins).ks
-        p_values = ks_p_values(ks, len(rows), generated.shape[1])
+        p_values = kstwo.sf(ks, effective_size(len(rows), generated.shape[1]))
         scores[stage] = np.array([np.abs(gaps).sum(axis=1) / 2, ks, p_values])
     return _Marginals(observed, edges, samples, scores)
 
