@@ -43,7 +43,9 @@ def kerr_check(
     notes = kerr_sections.failure_notes(rules)
     if trained:
         notes += [] if any(rule["cases"] for rule in rules.values()) else sections[0].paragraphs
-        sections.insert(0, kerr_sections.non_gaussianity_section(metrics["non_gaussianity"]))
+        sections.insert(
+            0, kerr_sections.circuit_section(metrics["non_gaussianity"], trained.description)
+        )
         if unused := sorted(_SCAN_KEYS & checked.model_fields_set):
             notes.append(f"Unused with a trained run: {', '.join(unused)}.")
 
@@ -56,7 +58,6 @@ def kerr_check(
         write_json(directory / "metrics.json", metrics)
         write_rows(directory / "phase_errors.csv", *kerr_sections.photon_rows(rules))
         title = f"Kerr check of {metrics.get('circuit', 'the branch rules')}"
-        title += f" ({trained.description})" if trained else ""
         report = write_report(directory, title, sections)
     outcome = Outcome(
         {"run": str(directory), "report": str(report), **metrics},

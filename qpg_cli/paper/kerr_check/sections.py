@@ -8,6 +8,7 @@ from qpg_cli.paper.kerr_check.figures import inexact, phase_error_figure
 from qpg_cli.reporting.canvas import picture
 from qpg_cli.reporting.content import Cell, Section, Table, cell_text
 
+_MEASURES = "Both measures are zero for a Gaussian circuit, and a dash without a closed form."
 _HEADINGS = {
     "source": "Source",
     "kappa": "κ",
@@ -77,7 +78,7 @@ def accuracy_section(rules: dict[str, Any]) -> Section:
     )
 
 
-def non_gaussianity_section(found: dict[str, Any]) -> Section:
+def circuit_section(found: dict[str, Any], description: str) -> Section:
     overall: list[tuple[str, Cell]] = [
         ("Gaussian", "yes" if found["is_gaussian"] else "no"),
         ("Relative entropy from Kerr gates (nats)", found["relative_entropy"]),
@@ -89,12 +90,12 @@ def non_gaussianity_section(found: dict[str, Any]) -> Section:
         for number, row in enumerate(found["sources"])
     ]
     tables = [
-        Table("Non-Gaussianity", (), overall, "Both measures are zero for a Gaussian circuit."),
+        Table("Non-Gaussianity", (), overall, _MEASURES),
         Table("Sources", ("Source", "Modes", "κ", "Mean photons", "Relative entropy"), by_source),
         Table("Outputs", ("Asset", "Excess kurtosis"), list(found["excess_kurtosis"].items())),
     ]
     shown = tables[:1] if found["is_gaussian"] else [table for table in tables if table.rows]
-    return Section("The circuit", tables=shown)
+    return Section("The circuit", [f"Ansatz {description}."], shown)
 
 
 def failure_notes(rules: dict[str, Any]) -> list[str]:
