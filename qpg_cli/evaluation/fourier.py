@@ -97,7 +97,7 @@ def projections(circuit: Circuit, directions: Floats) -> list[Projection]:
                 count += len(steps)
                 # A block, not one value, must be small: the χ of two clusters passes through 0.
                 goes_on = (np.abs(values).max(axis=1) > _NEGLIGIBLE) & (count < _MOST_FREQUENCIES)
-                advance(np.count_nonzero(~goes_on) * (reach == _REACHES[0]))
+                advance(int((~goes_on).sum()) * (reach == _REACHES[0]))
                 rising = rising[goes_on]
             for index in unsettled:
                 values = np.concatenate(blocks[index])

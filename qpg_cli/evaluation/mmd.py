@@ -35,7 +35,9 @@ class Mixture(NamedTuple):
     components: list[Elliptical]
 
     def characteristic(self, frequencies: Floats) -> Complexes:
-        return self.shares @ [elliptical_characteristic(c, frequencies) for c in self.components]
+        return np.dot(
+            self.shares, [elliptical_characteristic(c, frequencies) for c in self.components]
+        )
 
     def log_density(self, rows: Floats) -> Floats:
         logs = [component.log_density(rows) for component in self.components]
@@ -120,8 +122,9 @@ def fit_mixture(rows: Floats, moments: Moments, rng: np.random.Generator) -> Mix
         if max(scores, key=scores.__getitem__) not in list(scores)[-2:]:
             break
     best = fitted(max(scores, key=scores.__getitem__, default=1), whitened)
-    colouring = moments.deviation[:, None] * np.linalg.inv(whitening(moments))
-    factors = np.linalg.qr((colouring @ np.linalg.cholesky(best.covariances_)).swapaxes(1, 2), "r")
-    factors = (factors * np.sign(factors.diagonal(0, 1, 2))[..., None]).swapaxes(1, 2)
-    locations = moments.mean + best.means_ @ colouring.T
+    colouring = np.linalg.inv(whitening(moments))
+    factors = moments.deviation[:, None] * np.linalg.cholesky(
+        colouring @ best.covariances_ @ colouring
+    )
+    locations = moments.mean + moments.deviation * (best.means_ @ colouring)
     return Mixture(best.weights_, list(map(Elliptical, locations, factors)))

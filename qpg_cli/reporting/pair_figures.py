@@ -39,11 +39,11 @@ def pair_density_figure(observed: Floats, model: Model, shown: Sequence[int]) ->
     figure, panels = _beside_the_data(observed, [model.assets[index] for index in shown])
     for (across, up), panel in panels.items():
         pair = [shown[across], shown[up]]
-        grids = np.linspace(*np.transpose([panel.get_xlim(), panel.get_ylim()]), _GRID_POINTS)
-        standard = (grids - model.mean[pair]) / (model.scale * model.raw_deviation)[pair]
-        shade_density(
-            panel, *grids.T, PairDistribution.of(model.circuit, *pair).density(*standard.T)
-        )
+        grids = [np.linspace(*ends, _GRID_POINTS) for ends in (panel.get_xlim(), panel.get_ylim())]
+        centres, deviations = model.mean[pair], (model.scale * model.raw_deviation)[pair]
+        first, second = (np.array(grids) - centres[:, None]) / deviations[:, None]
+        density = PairDistribution.of(model.circuit, *pair).density(first, second)
+        shade_density(panel, grids[0], grids[1], density)
     return figure
 
 

@@ -79,7 +79,9 @@ def _likelihood(circuit: CustomCircuit, rows: Floats, moments: Moments) -> dict[
     """Of the training rows, in the data's units."""
     standard = (rows - moments.mean) / moments.deviation
     logs = circuit.log_density(standard + circuit.mean())
-    normal = elliptical_log_density(standard, np.linalg.cholesky(moments.correlation))
+    normal = elliptical_log_density(
+        standard, np.asarray(np.linalg.cholesky(moments.correlation), float)
+    )
     return {
         "log_likelihood": float(np.mean(logs - ~np.isnan(rows) @ np.log(moments.deviation))),
         "gain_over_normal": float(np.mean(logs - normal)),

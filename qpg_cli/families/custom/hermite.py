@@ -7,7 +7,7 @@ g_m(x) = 2^¼·h_m(√2·x), for which ∫ g_m(x)·exp(ikx) dx = √(2π)·iᵐ�
 
 import math
 from collections.abc import Callable, Sequence
-from functools import lru_cache, partial
+from functools import lru_cache
 
 import numpy as np
 
@@ -124,8 +124,9 @@ def density_series(amplitudes: Array, transmission: Floats, arrays: Arrays = NUM
     """
     levels = amplitudes.shape[: len(transmission)]
     matrices = [at_nodes(count) for count in levels]
-    parts = (along_axes(matrices, part, arrays) for part in (amplitudes.real, amplitudes.imag))
-    values = sum(part**2 for part in parts).sum(axis=tuple(range(len(levels), amplitudes.ndim)))
+    values = along_axes(matrices, amplitudes.real, arrays) ** 2
+    values += along_axes(matrices, amplitudes.imag, arrays) ** 2
+    values = values.sum(axis=tuple(range(len(levels), amplitudes.ndim)))
     to_series = [
         loss_matrix(2 * count - 1, eta) @ quadrature(2 * count - 1)[1]
         for count, eta in zip(levels, transmission, strict=True)
@@ -171,7 +172,8 @@ def quantile_table(series: Floats) -> Callable[[Floats], Floats]:
     """`quantiles` of one density, interpolated."""
     edges = np.linspace(-1, 1, _TABLE_CELLS + 1) * reach(len(series))
     below = _integration(len(series)) @ series @ _integral_terms(len(series), edges)
-    return partial(np.interp, xp=np.maximum.accumulate(below / below[-1]), fp=edges)
+    below = np.maximum.accumulate(below / below[-1])
+    return lambda probabilities: np.interp(probabilities, below, edges)
 
 
 def quantiles(series: Floats, probabilities: Floats) -> Floats:

@@ -102,4 +102,4 @@ def _drawn(amplitudes: Floats, rng: np.random.Generator) -> Floats:
     levels = amplitudes.shape[1]
     at_nodes = hermite.at_nodes(levels) @ np.ascontiguousarray(amplitudes, float)
     series = hermite.quadrature(2 * levels - 1)[1] @ np.einsum("pns,pns->ns", at_nodes, at_nodes)
-    return hermite.quantiles(series, rng.random(amplitudes.shape[-1]))
+    return hermite.quantiles(series, rng.random(int(amplitudes.shape[-1])))

@@ -31,7 +31,7 @@ class SourceProduct:
         """Π_j ⟨exp(i·(u_j·x + v_j·p))⟩, for u and v of shape (N, rows)."""
         sizes, found = np.maximum(np.abs(u), np.abs(v)), np.ones(u.shape[1], complex)
         is_far = sizes > _HALF_WIDTHS[-1]
-        for index in np.flatnonzero(is_far.any(axis=1)):
+        for index in np.flatnonzero(is_far.any(axis=1)).tolist():
             series = self._sources[index].series[None]
             for rows in _blocks(np.flatnonzero(is_far[index]), _BLOCK_VALUES):
                 found[rows] *= wigner.characteristic(

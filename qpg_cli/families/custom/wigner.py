@@ -95,7 +95,7 @@ class Source:
     def negativity(self, transmission: float = 1.0) -> float:
         """The volume of W below zero, after loss."""
         reach = math.sqrt(4 * transmission * len(self.amplitudes)) + 4
-        grid = _GRID_STEP * np.arange(-round(reach / _GRID_STEP), round(reach / _GRID_STEP) + 1)
+        grid = np.arange(-reach, reach, _GRID_STEP, dtype=np.float64)
         volume = -np.minimum(self.wigner(grid, grid, transmission), 0).sum() * _GRID_STEP**2
         return float(volume) if volume > NEGLIGIBLE_NEGATIVITY else 0.0
 
