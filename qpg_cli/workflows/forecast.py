@@ -185,7 +185,9 @@ def _folder_name(summary: dict[str, Any]) -> str:
 
 
 def _notes(origin: Origin, run: TrainedRun) -> list[str]:
-    notes = list(origin.on["notes"]) if origin.on else []
+    notes = list(origin.on["notes"]) if origin.on else run.dataset.reading.all_notes
+    if origin.dates is None and origin.model.memory:
+        notes.append("The data has no dates, so its last row was taken as the latest.")
     if origin.model.memory is None:
         notes.append(
             "This run has no memory, so these figures are long-run averages, the same on any day. "
