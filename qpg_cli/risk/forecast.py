@@ -90,8 +90,9 @@ def check_size(assets: int, horizon: int, shots: int) -> None:
     most = min(_MOST_KEPT_VALUES // assets, _MOST_DRAWN_VALUES // (assets * horizon))
     if not FEWEST_SHOTS <= shots <= most:
         raise InputError(
-            f"A forecast of {assets:,} assets over {horizon:,} rows takes from {FEWEST_SHOTS} to "
-            f"{most:,} shots; got {shots:,}. Change the shots."
+            f"A forecast takes at least {FEWEST_SHOTS} shots, and at most {_MOST_KEPT_VALUES:.0e} "
+            f"over the assets or {_MOST_DRAWN_VALUES:.0e} over assets × horizon; got {shots:,}. "
+            "Change the shots."
         )
 
 

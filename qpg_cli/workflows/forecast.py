@@ -12,6 +12,8 @@ from pydantic import TypeAdapter, ValidationError
 from qpg_cli import progress
 from qpg_cli.config.loading import split_override
 from qpg_cli.config.sample import SampleConfig
+from qpg_cli.config.schema import Config
+from qpg_cli.workflows.references import describes_the_file
 from qpg_cli.datasets.settings import Day
 from qpg_cli.errors import InputError
 from qpg_cli.files.atomic import write_json
@@ -22,7 +24,8 @@ from qpg_cli.reporting.page import write_report
 from qpg_cli.risk.forecast import (
     Forecast,
     Simulation,
-    check_horizon,
+    check_size,
+    FEWEST_SHOTS,
     default_shots,
     in_units,
 )
@@ -38,7 +41,7 @@ from qpg_cli.workflows.references import ConfigLike, RunLike, as_config, inputs_
 if TYPE_CHECKING:
     from qpg_cli.risk.conditions.stress import Stress
 
-_OF_THE_RUN = ("data.path", "data.assets", "data.holdout")
+_WINDOW = ("data.start", "data.end")
 
 
 def forecast(
@@ -60,28 +63,30 @@ def forecast(
     A config trains a circuit with memory first. A run keeps its parameters. Either then follows
     the newer rows in `on`. The conditions `given`, in `units`, hold on the first day.
     """
-    check_horizon(horizon)
+    check_size(1, horizon, shots or FEWEST_SHOTS)  # before a long training
     if units not in UNITS:
         raise InputError(f"--units must be one of {', '.join(UNITS)}; got {units!r}.")
     day, on = _day(as_of), None if on is None else Path(on).expanduser()
     options = {"shots": shots, "seed": seed}
     overrides = [*overrides, *(f"sample.{k}={v}" for k, v in options.items() if v is not None)]
-    keys = {text: split_override(text)[0] for text in overrides}
-    of_file = [text for text, key in keys.items() if on and _describes_a_file(key)]
+    of_file = [text for text in overrides if on and describes_the_file(text)]
     notes: Sequence[str] = ()
-    if names_a_run(source, Path(runs_dir)):
-        run = open_run(source, runs_dir, [text for text in overrides if text not in of_file])  # type: ignore[arg-type]
+    if isinstance(source, TrainedRun) or (
+        not isinstance(source, Config) and names_a_run(source, Path(runs_dir))
+    ):
+        run = open_run(source, runs_dir, [text for text in overrides if text not in of_file])
         files = _output_files(out, paths, run, [on])
     else:
-        reads = [on, *inputs_of(source, as_config(source, overrides))]  # type: ignore[arg-type]
+        reads = [on, *inputs_of(source, as_config(source, overrides))]
         files = _output_files(out, paths, None, reads)
-        run, notes = trained_up_to(source, overrides, runs_dir, None if on else day)  # type: ignore[arg-type]
-        of_file = [text for text in of_file if keys[text] not in ("data.start", "data.end")]
+        run, notes = trained_up_to(source, overrides, runs_dir, day, is_followed=bool(on))
+        of_file = [text for text in of_file if split_override(text)[0] not in _WINDOW]
         day = day if on else None  # the new run ends there
     origin = forecast_origin(run, day, on, of_file)
     model, config = origin.model, run.settings
     shots = config.sample.shots
-    if shots == SampleConfig().shots and "sample.shots" not in keys.values():
+    is_chosen = any(split_override(text)[0] == "sample.shots" for text in overrides)
+    if shots == SampleConfig().shots and not is_chosen:
         shots = default_shots(len(model.assets), horizon, bool(given))
     weights, rng = (
         config.evaluate.portfolio(model.assets),
@@ -138,10 +143,6 @@ def _day(as_of: str | date | None) -> np.datetime64 | None:
         return None if as_of is None else np.datetime64(TypeAdapter(Day).validate_python(as_of))
     except ValidationError:
         raise InputError(f"--as-of must be one day, as in 2020-03-16; got {as_of!r}.") from None
-
-
-def _describes_a_file(key: str) -> bool:
-    return key.startswith("data.") and key not in _OF_THE_RUN
 
 
 def _output_files(

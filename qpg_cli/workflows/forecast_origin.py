@@ -48,10 +48,8 @@ def with_memory(config: ConfigLike, overrides: Sequence[str]) -> list[str]:
     return [*overrides, *["circuit.memory=true"] * (circuit.memory is None)]
 
 
-def names_a_run(source: ConfigLike | RunLike, runs_dir: Path) -> bool:
+def names_a_run(source: str | Path, runs_dir: Path) -> bool:
     """Anything that could be either, such as a built-in name, is a config."""
-    if isinstance(source, TrainedRun | Config):
-        return isinstance(source, TrainedRun)
     try:
         path = locate(source)
     except InputError:
@@ -62,17 +60,28 @@ def names_a_run(source: ConfigLike | RunLike, runs_dir: Path) -> bool:
 
 
 def trained_up_to(
-    config: ConfigLike, overrides: Sequence[str], runs_dir: str | Path, day: np.datetime64 | None
+    config: ConfigLike,
+    overrides: Sequence[str],
+    runs_dir: str | Path,
+    day: np.datetime64 | None,
+    is_followed: bool,
 ) -> tuple[TrainedRun, Sequence[str]]:
-    """A new run on the rows up to `day`, and the training's notes."""
+    """A new run on the rows up to `day`, and the training's notes.
+
+    If it `is_followed` by newer rows, the day may lie among those.
+    """
     from qpg_cli.workflows.train import train
 
-    overrides = with_memory(config, overrides)
+    overrides, dataset = with_memory(config, overrides), None
     if day is not None:
-        if dataset := _if_readable(lambda: load_dataset(as_config(config, overrides).data)):
-            check_time_order(dataset)
+        dataset = _if_readable(lambda: load_dataset(as_config(config, overrides).data))
+    if dataset and day is not None:
+        check_time_order(dataset)
+        if is_followed and dataset.dates is not None and day > dataset.dates[-1]:
+            day = None
+        else:
             _rows_up_to(day, dataset.observation_dates)
-        overrides.append(f"data.end={day}")
+    overrides += [f"data.end={day}"] * (day is not None)
     trained = train(config, overrides, runs_dir)
     return TrainedRun.open(Path(trained.summary["run"])), trained.notes
 

@@ -20,9 +20,7 @@ SETTINGS = [f"backtest.start={PRICES.index[300].date()}", "backtest.refit=60"]
 
 
 def daily(summary):
-    return pd.read_csv(
-        Path(summary["run"]) / "daily.csv", index_col="date", float_precision="round_trip"
-    )
+    return pd.read_csv(Path(summary["run"]) / "daily.csv", index_col="date")
 
 
 @pytest.fixture(scope="module")

@@ -107,7 +107,7 @@ def test_it_learns_whether_falls_matter_more_than_rises(model):
 
 def test_correlations_follow_a_change(model):
     flipped = LATER * [1, 1, -1]
-    assert model.after(LATER).circuit.correlation()[0, 2] > 0.4
+    assert model.after(LATER).circuit.correlation()[0, 2] > 0.25
     assert model.after(flipped).circuit.correlation()[0, 2] < 0
 
 

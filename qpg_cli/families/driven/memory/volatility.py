@@ -17,7 +17,8 @@ from qpg_cli.optics import Floats
 
 # A run of stale prices must not make the next move look impossible.
 LEAST_LEVEL = 0.2
-MOST_LEVEL = 25.0
+# Levels bend towards this one, so that the wildest spells fade fastest and no path runs away.
+_CEILING = 18.0
 # Of the common factor's weight: with less of it observed, its move is not scaled up further.
 _LEAST_COVER = 0.1
 
@@ -58,8 +59,8 @@ class Volatility:
             total = total + weight * average
         if reference is not None:
             total = total + weights[-1] * self.reference_signal(reference)
-        level = np.sqrt(total) if self.stage.power == 2 else total
-        return np.clip(level, LEAST_LEVEL, MOST_LEVEL)
+        squared = total if self.stage.power == 2 else np.square(total)
+        return np.maximum(np.sqrt(squared / (1 + squared / _CEILING**2)), LEAST_LEVEL)
 
     def reference_signal(self, reference: Floats) -> Floats:
         return reference**self.stage.power / self.units[-1, :, None].astype(reference.dtype)
