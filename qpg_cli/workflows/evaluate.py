@@ -9,7 +9,6 @@ import numpy as np
 
 from qpg_cli import progress
 from qpg_cli.config.circuit import DEVICE_KEYS
-from qpg_cli.config.loading import split_override
 from qpg_cli.config.schema import Config
 from qpg_cli.errors import InputError
 from qpg_cli.evaluation.assessment import assess
@@ -23,9 +22,8 @@ from qpg_cli.store.inputs import digest
 from qpg_cli.store.runs import DEFAULT_RUNS_DIR
 from qpg_cli.store.trained import TrainedRun
 from qpg_cli.workflows.outcome import Outcome
-from qpg_cli.workflows.references import RunLike, open_run
+from qpg_cli.workflows.references import RunLike, describes_the_file, open_run
 
-_OF_THE_RUN = ("data.path", "data.assets", "data.holdout")
 _OF_THE_HARDWARE = [f"circuit.{key}" for key in ("transmission", *DEVICE_KEYS)]
 
 
@@ -46,7 +44,7 @@ def evaluate(
     """
     if units and on is None:
         raise InputError("--units describes the file of --on. Name one, or leave --units out.")
-    of_file = [text for text in overrides if on is not None and _describes_the_file(text)]
+    of_file = [text for text in overrides if on is not None and describes_the_file(text)]
     of_run = [text for text in overrides if text not in of_file]
     if transmission is not None:
         of_run.append(f"circuit.transmission={','.join(map(str, np.ravel(transmission)))}")
@@ -86,11 +84,6 @@ def evaluate(
         report.terminal_tables(),
         [finding.message for finding in found],
     ).about(run)
-
-
-def _describes_the_file(override: str) -> bool:
-    key, _ = split_override(override)
-    return key.startswith("data.") and key not in _OF_THE_RUN
 
 
 def _folder(

@@ -13,7 +13,6 @@ from qpg_cli import progress
 from qpg_cli.config.loading import split_override
 from qpg_cli.config.sample import SampleConfig
 from qpg_cli.config.schema import Config
-from qpg_cli.workflows.references import describes_the_file
 from qpg_cli.datasets.settings import Day
 from qpg_cli.errors import InputError
 from qpg_cli.files.atomic import write_json
@@ -22,10 +21,10 @@ from qpg_cli.reporting.content import Table
 from qpg_cli.reporting.forecast_report import ForecastReport
 from qpg_cli.reporting.page import write_report
 from qpg_cli.risk.forecast import (
+    FEWEST_SHOTS,
     Forecast,
     Simulation,
     check_size,
-    FEWEST_SHOTS,
     default_shots,
     in_units,
 )
@@ -36,7 +35,14 @@ from qpg_cli.store.samples import SUFFIXES, write_paths, write_samples
 from qpg_cli.store.trained import TrainedRun
 from qpg_cli.workflows.forecast_origin import Origin, forecast_origin, names_a_run, trained_up_to
 from qpg_cli.workflows.outcome import Outcome
-from qpg_cli.workflows.references import ConfigLike, RunLike, as_config, inputs_of, open_run
+from qpg_cli.workflows.references import (
+    ConfigLike,
+    RunLike,
+    as_config,
+    describes_the_file,
+    inputs_of,
+    open_run,
+)
 
 if TYPE_CHECKING:
     from qpg_cli.risk.conditions.stress import Stress

@@ -10,7 +10,6 @@ import numpy as np
 
 from qpg_cli import progress
 from qpg_cli.config.loading import locate
-from qpg_cli.config.schema import Config
 from qpg_cli.datasets.dataset import Dataset
 from qpg_cli.datasets.loading import load_dataset
 from qpg_cli.datasets.spacing import longest_period, seconds_between
@@ -21,7 +20,7 @@ from qpg_cli.model import Model
 from qpg_cli.optics import Floats
 from qpg_cli.store.runs import VERSION, versions
 from qpg_cli.store.trained import TrainedRun
-from qpg_cli.workflows.references import ConfigLike, RunLike, as_config
+from qpg_cli.workflows.references import ConfigLike, as_config
 
 # Between two files' prices: a split of 3 for 2, less a bad day.
 _LARGEST_JOIN = np.log(1.4)

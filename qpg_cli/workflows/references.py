@@ -97,6 +97,12 @@ def open_run(
     return opened
 
 
+def describes_the_file(override: str) -> bool:
+    """Whether a `--set` is about the file of `--on`, rather than about the run."""
+    key, _ = split_override(override)
+    return key.startswith("data.") and key not in ("data.path", "data.assets", "data.holdout")
+
+
 def _is_yaml(path: Path) -> bool:
     return path.suffix.lower() in (".yaml", ".yml")
 

@@ -100,8 +100,8 @@ def test_memory_gains_where_volatility_clusters_and_costs_little_where_not(model
 def test_it_learns_whether_falls_matter_more_than_rises(model):
     symmetric = fitted(clustered_returns(4000, 1, on_size=0.1, on_fall=0))
     skewed, even = (memory_summary(each.memory.responses()) for each in (model, symmetric))
-    assert skewed["market_fall"]["rise"] > 2 * skewed["market_rise"]["rise"]
-    assert even["market_fall"]["rise"] < 1.6 * even["market_rise"]["rise"]
+    ratios = [each["market_fall"]["rise"] / each["market_rise"]["rise"] for each in (skewed, even)]
+    assert 0.5 < ratios[1] < 2 < ratios[0] / 2
     assert 4 <= skewed["market_fall"]["half_life"] <= 40  # the market's own is 23
 
 

@@ -29,7 +29,7 @@ class DriftingPaths:
         self._rates, self._halves = drift.rates[:, None], (drift.gains / 2).astype(np.float32)
         self._units = drift.units.astype(np.float32)[:, None]
         # Averages of u·uᵀ itself: shared at first, and one set a path once days are folded in.
-        self._folded = (averages + np.eye(modes)).astype(np.float32)[:, None]
+        self._folded: np.ndarray = (averages + np.eye(modes)).astype(np.float32)[:, None]
         self._pending = np.empty((_most_pending(modes, days), modes, paths), np.float32)
         self._count = 0
 

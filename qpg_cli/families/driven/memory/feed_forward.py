@@ -54,7 +54,7 @@ class FeedForward(Memory):
 
     def log_density(self, rows: Floats) -> Floats:
         history = self.filter.follow(self.state, rows)
-        found, is_whole = history.finish(), ~np.isnan(rows).any(axis=1)
+        found, is_whole = history.finish(), np.isnan(rows).sum(axis=1) == 0
         scores = -found.log_volumes
         if is_whole.any():
             outcomes = found.rows[is_whole] + self.innovations.mean()
@@ -121,5 +121,5 @@ class FeedForward(Memory):
         deviation, mixed = filter.day_map(state)
         matrix = np.linalg.solve(mixed, (scale / deviation)[:, None] * circuit.linear_map.matrix)
         covariance = stored_numbers(stored, "long_run_covariance").reshape(mixed.shape)
-        innovations = circuit.with_linear_map(matrix)
+        innovations = circuit.with_linear_map(np.asarray(matrix, float))
         return cls(filter, innovations, state, stored["as_of"], int(stored["rows"]), covariance)

@@ -40,7 +40,7 @@ class Mixing:
 
     @cached_property
     def inverse(self) -> Floats:
-        return np.linalg.inv(self.matrix)
+        return np.asarray(np.linalg.inv(self.matrix), float)
 
     def shocks(self, calmed: Floats) -> Floats:
         """R⁻¹·z for each column z. With holes in z: its conditional mean, at unit variance."""
@@ -92,7 +92,9 @@ class Filter:
         market = self.market.history(state.market, sized[:1])
         own = self.own.history(state.own, sized[1:])
         sizes = self.shock_sizes(market, own, references)
-        last = State(*(part[..., -1].copy() for part in (assets, market, own)), state.drift)
+        last = State(
+            assets[..., -1].copy(), market[..., -1].copy(), own[..., -1].copy(), state.drift
+        )
         return History(self, levels, sizes / references, sized, sized / sizes[:, :-1], last)
 
     def day_map(self, state: State) -> tuple[Floats, Floats]:

@@ -74,7 +74,7 @@ def _scores(rested: FeedForward, rows: Floats, moments: Moments) -> dict[str, fl
     mean = float(rested.log_density(rows).mean())
     patterns, counts = np.unique(~np.isnan(rows), axis=0, return_counts=True)
     entropies = [
-        np.linalg.slogdet(2 * np.pi * np.e * moments.correlation[np.ix_(seen, seen)])[1] / 2
+        np.linalg.slogdet(2 * np.pi * np.exp(1) * moments.correlation[np.ix_(seen, seen)])[1] / 2
         + np.log(moments.deviation[seen]).sum()
         for seen in patterns
     ]
