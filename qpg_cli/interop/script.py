@@ -2,6 +2,7 @@
 
 import ast
 import inspect
+from collections import defaultdict
 from collections.abc import Iterable
 from itertools import groupby
 from operator import itemgetter
@@ -62,7 +63,7 @@ if __name__ == "__main__":
 def script_text(model: Model) -> str:
     """The replay that `qpg verify` uses, word for word, with this circuit as its data."""
     parts = [_split(module) for module in _MODULES]
-    imports = sorted({line for lines, _ in parts for line in lines}, key=lambda s: (s[0] == "f", s))
+    imports = _joined({line for lines, _ in parts for line in lines})
     day = "".join(f"\n{note}\n" for note in day_note(model))
     blocks = [
         _HEADER.format(version=__version__, day=day) + "\n" + "\n".join(imports),
@@ -77,6 +78,18 @@ def script_text(model: Model) -> str:
         _FOOTER,
     ]
     return "\n\n\n".join(blocks)
+
+
+def _joined(imports: set[str]) -> list[str]:
+    """One line for each module."""
+    names: dict[str, set[str]] = defaultdict(set)
+    for line in imports:
+        start, _, imported = line.partition(" import ")
+        names[start].update(filter(None, imported.split(", ")))
+    lines = (
+        f"{start} import {', '.join(sorted(own))}" if own else start for start, own in names.items()
+    )
+    return sorted(lines, key=lambda line: (line[0] == "f", line))
 
 
 def _listed(name: str, items: Iterable[str | float]) -> str:
