@@ -24,18 +24,10 @@ class Shape(NamedTuple):
 
 def engine_shape(circuit: Circuit) -> Shape | None:
     with suppress(NoExactForm):
-        return Shape(np.array([_skewness(circuit), circuit.excess_kurtosis()]), "our engine", 0.0)
+        return Shape(np.array([circuit.skewness(), circuit.excess_kurtosis()]), "our engine", 0.0)
     with suppress(NoExactForm):
         return Shape(_derivatives(circuit), "our characteristic function", _DERIVATIVE_ACCURACY)
     return None
-
-
-def _skewness(circuit: Circuit) -> Floats:
-    if own := getattr(circuit, "skewness", None):
-        return own()
-    if circuit.is_gaussian or not any(c.kind.startswith("displace") for c in circuit.columns()):
-        return np.zeros(circuit.modes)
-    raise NoExactForm("This circuit has no third moments in closed form.")
 
 
 def _derivatives(circuit: Circuit) -> Floats:

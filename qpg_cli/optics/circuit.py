@@ -125,6 +125,12 @@ class Circuit(ABC):
         """
         raise NoExactForm(f"The state after this circuit's layer {layer!r} has no closed form.")
 
+    def skewness(self) -> Floats:
+        """Of each output."""
+        if self.is_gaussian or not any(c.kind.startswith("displace") for c in self.columns()):
+            return np.zeros(self.modes)  # every other gate keeps the symmetry x → −x
+        raise NoExactForm("This circuit has no third moments in closed form.")
+
     def excess_kurtosis(self) -> Floats:
         """Of each output."""
         if self.is_gaussian:

@@ -154,11 +154,6 @@ def read_out(covariance: Floats, readout: Floats | None) -> Floats:
     return covariance if readout is None else readout @ covariance @ readout.T
 
 
-def output_covariance(circuit: Circuit) -> Floats:
-    """`circuit.covariance()`, from the gate list alone."""
-    return read_out(state_after(circuit, list(circuit.columns())).covariance(), circuit.readout)
-
-
 def response(columns: Iterable[Column], modes: int) -> tuple[Floats, Floats]:
     """How far the positions after a Gaussian channel move with each x before it, and each p."""
     moved = [np.eye(modes), np.eye(modes) * 1j]  # x + ip
