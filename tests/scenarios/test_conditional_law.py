@@ -1,5 +1,6 @@
 """The rows and the chance, against plain rejection, closed forms and quadrature."""
 
+import re
 from dataclasses import replace
 from functools import cache
 
@@ -11,6 +12,7 @@ from qpg_cli import PhotonicGenerator
 from qpg_cli.errors import InputError
 from qpg_cli.risk.conditions.resampling import Batch, Reservoir
 from tests.support.circuits import driven, random_circuit
+from tests.support.custom import random_custom
 from tests.support.stresses import fitted, market_and_jumps, of_returns, stressed
 
 MATRIX = [[1, 1, 0], [1, -0.3, 0.8], [-0.4, 0.2, 1]]
@@ -20,6 +22,8 @@ CIRCUITS = {
     "modulated": lambda: market_and_jumps(MATRIX),
     "kerr pairs": lambda: random_circuit("pairs", 3, 1, squeezing=0.8, kappa=0.2),
     "lossy kerr": lambda: random_circuit("single", 3, kappa=0.05, transmission=0.8),
+    "real mesh": lambda: random_custom("squeeze displace kerr mesh", 3, transmission=0.9),
+    "complex mesh": lambda: random_custom("squeeze displace kerr complex-mesh", 3, size=0.3),
     "ancillas": lambda: driven(
         random_circuit("single", 3, kappa=0.01), [(0.9, [0.05, 0.1, 0.02]), (0.5, [0.1, 0, 0.2])]
     ),
@@ -40,18 +44,20 @@ EVENTS = {
 @cache
 def model_and_rows(name):
     model = of_returns(CIRCUITS[name]())
-    return model, model.sample(500_000, np.random.default_rng(1))
+    return model, model.sample(100_000 if "complex" in name else 500_000, np.random.default_rng(1))
 
 
 def assert_alike(rows, size, others):
-    """Means and variances, within four standard errors, of each asset and of two sums."""
+    """Means and variances of each asset and of two sums. This file compares about 400 of them, so
+    it allows 4.5 standard errors.
+    """
     directions = np.column_stack([np.eye(3), [1, -1, 1], [0, 1, 1]])
     centre = others.mean(axis=0)
     for power in (1, 2):
         ours, theirs = (((some - centre) @ directions) ** power for some in (rows, others))
         spread = np.vstack([ours, theirs]).std(axis=0)
         error = spread * np.sqrt(1 / size + 1 / len(others))
-        assert (abs(ours.mean(axis=0) - theirs.mean(axis=0)) <= 4 * error + 1e-12).all()
+        assert (abs(ours.mean(axis=0) - theirs.mean(axis=0)) <= 4.5 * error + 1e-12).all()
 
 
 @pytest.mark.parametrize("given", EVENTS)
@@ -77,6 +83,7 @@ def test_rows_and_probability_agree_with_plain_rejection(name, given):
         ("modulated", "simple", "A-0.5*C", -0.04, 0.001),
         ("modulated", "standard", "A+2*C", -2, 0.05),
         ("gaussian", "raw", "portfolio", -0.05, 0.001),
+        ("complex mesh", "data", "A", -0.04, 0.002),
         ("kerr pairs", "raw", "B", -2, 0.03),
         ("lossy kerr", "data", "portfolio", -0.04, 0.001),
     ],
@@ -275,10 +282,11 @@ def test_a_circuit_with_no_sources_falls_back_on_rejection(monkeypatch):
     assert (stress.chance.method, stress.chance.effective_sample_size) == ("rejection", 3000)
     assert stress.chance.probability == pytest.approx(len(met) / len(plain), abs=0.015)
     assert_alike(stress.rows, 3000, met)
-    for given, shots, words in [
-        ("X1=-1", 10, "Give a range"),
-        ("X1<-9", 10, "0 of"),
-        ("X1<-3", 10**8, "at most -n"),
-    ]:
+    for given, words in [("X1=-1", "Give a range"), ("X1<-9", "0 of")]:
         with pytest.raises(InputError, match=words):
-            stressed(model, given, shots=shots, units="standard")
+            stressed(model, given, shots=10, units="standard")
+    monkeypatch.setattr("qpg_cli.risk.conditions.conditional._MOST_VALUES", 10**5)
+    with pytest.raises(InputError, match="at most -n") as refusal:
+        stressed(model, "X1<-3", units="standard")
+    fewer = int(re.search(r"-n (\d+)", str(refusal.value))[1])
+    assert len(stressed(model, "X1<-3", shots=fewer, units="standard").rows) == fewer

@@ -21,6 +21,7 @@ from qpg_cli.optics import Complexes, Floats
 from qpg_cli.optics.circuit import Circuit, NoExactForm, NoSampler, check_counts
 from qpg_cli.optics.device import Device
 from qpg_cli.optics.gates import Column, on_each_mode
+from qpg_cli.optics.mixture import SourceMixture
 from qpg_cli.optics.phase_space import PhaseSpace, SourceHardness
 from qpg_cli.optics.sampler import Sampler
 
@@ -143,6 +144,11 @@ class CustomCircuit(Circuit):
                 rows = of_row.ravel() == index
                 found[rows] = self._log_density_of(is_seen, outcomes[rows][:, is_seen])
         return found
+
+    def source_mixture(self) -> SourceMixture:
+        if self.wide and self.wide.has_density:
+            return self.wide.mixture(self._map)
+        return super().source_mixture()
 
     def _log_density_of(self, is_seen: np.ndarray, values: Floats) -> Floats:
         is_whole, wide = is_seen.all(), self.wide

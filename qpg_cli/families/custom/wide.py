@@ -7,6 +7,7 @@ when each source can be drawn on its own, and the density when the outcomes are 
 import sys
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from qpg_cli.families.custom.layers import Layer, first_mesh
 from qpg_cli.families.custom.source_product import SourceProduct
 from qpg_cli.families.custom.wigner import Source
 from qpg_cli.optics import Complexes, Floats
+from qpg_cli.optics.mixture import Levels, SourceMixture
 
 LARGEST_CUTOFF = 200  # beyond it the Hermite functions underflow where they are needed
 _ROUNDING = 1e-10  # of a matrix that has been through a mesh's angles and back
@@ -27,6 +29,17 @@ def sources_of(layers: Sequence[Layer], modes: int) -> tuple[fock.State, list[So
     own = layers[: first_mesh([layer.kind for layer in layers])]
     state = fock.converged(lambda cutoff: fock.source_states(own, modes, cutoff), LARGEST_CUTOFF)
     return state, [Source(fock.trimmed(row, fock.NEGLIGIBLE_OVERFLOW)) for row in state.amplitudes]
+
+
+class _Quadrature(NamedTuple):
+    """One source's outcome: a Hermite series for its density, about `shift`."""
+
+    series: Floats
+    shift: float
+
+    def log_density(self, positions: Floats, phases: Floats) -> Floats:
+        terms = hermite.terms(len(self.series), positions[0] - self.shift)
+        return hermite.safe_log(self.series @ terms)[None]
 
 
 class Wide:
@@ -71,16 +84,25 @@ class Wide:
     def has_density(self) -> bool:
         return self._own_noise is not None
 
-    def log_density(self, outcomes: Floats) -> Floats:
+    def mixture(self, readout: Floats) -> SourceMixture:
+        """Of `readout` times the outcomes. Each source takes its part of the noise and offset."""
         assert self._own_noise is not None
         transmission = 1 / (1 + self._own_noise)
-        mixing = self._along / np.sqrt(transmission)
-        positions = np.linalg.solve(mixing, (outcomes - self.channel.offset).T)
-        found = np.full(len(outcomes), -np.linalg.slogdet(mixing)[1])
-        for index, source in enumerate(self.sources):
-            series = source.quadrature_series(self._angles[index], transmission[index])
-            found += hermite.safe_log(series @ hermite.terms(len(series), positions[index]))
-        return found
+        mixing, count = self._along / np.sqrt(transmission), len(self.sources)
+        shifts = np.linalg.solve(mixing, self.channel.offset)
+        each = zip(self.sources, self._angles, transmission, shifts, strict=True)
+        return SourceMixture(
+            readout @ mixing,
+            np.zeros(count),
+            [_Quadrature(s.quadrature_series(angle, eta), shift) for s, angle, eta, shift in each],
+            [(mode,) for mode in range(count)],
+            lambda shallow, _: Levels(
+                np.zeros((count, int(not shallow))), np.zeros(int(not shallow))
+            ),
+        )
+
+    def log_density(self, outcomes: Floats) -> Floats:
+        return self.mixture(np.eye(len(self.sources))).log_density(outcomes)
 
     @cached_property
     def _draws(self) -> tuple[Floats, Floats] | None:

@@ -159,7 +159,7 @@ class ConditionalSampler:
             raise NoExactForm(
                 f"At most {MOST_CONDITIONS} assets or sums can be solved for at once."
             )
-        form = NormalForm.of(circuit)
+        form = NormalForm.of(circuit, self._rng)
         return WeightedTrials(form, Constraints.of(conditions, self.event.model, form), self._rng)
 
     def _plain(self) -> PlainTrials:

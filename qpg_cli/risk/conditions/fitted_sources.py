@@ -1,4 +1,4 @@
-"""A mixture of normals that stands in for a Kerr source, and the true density's ratio to it.
+"""A mixture of normals that stands in for any other source, and the true density's ratio to it.
 
 The fit only sets how many trials are wasted. The ratio makes the result exact.
 """
@@ -10,13 +10,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from qpg_cli.optics import Floats
+from qpg_cli.optics.circuit import Circuit
 from qpg_cli.optics.mixture import Source, SummedSource
 from qpg_cli.optics.normal_mixture import log_sum
 
 # A pair's density is the same with its modes swapped, so these are its principal axes.
 PAIR_AXES = np.array([[1, 1], [1, -1]]) / math.sqrt(2)
-# Below this, a density summed in double precision is rounding error, and counts as none.
-LEAST_DENSITY = 1e-23
+# Below these a density is rounding error, and counts as none: a squared sum, and any other.
+_LEAST_SQUARE, _LEAST_DENSITY = 1e-23, 1e-15
 
 # Five normals fit the body. Each rarer one covers the tail where the mass left is its square.
 _BODY_WEIGHTS = np.array([0.35, 0.3, 0.2, 0.11, 0.04])
@@ -30,6 +31,8 @@ _TABLE_POINTS, _TABLE_PHASES = 2048, 128
 # Past this many sources the tables thin out, so that they stay within about 100 MB.
 _SOURCES_AT_FULL_SIZE = 100
 _BLOCK_POINTS = 2**11
+# A fit to so few shots cannot see the tails, which get these variances. No density reaches _FAR.
+_FIT_SHOTS, _TAIL_VARIANCES, _FAR = 4000, np.array([4.0, 10, 25, 60]), 200.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +46,7 @@ class FittedSource:
     variances: Floats
     nearest: np.ndarray
     density: Callable[[Floats, np.ndarray], Floats]
+    least: float
 
     def components(self) -> tuple[Floats, Floats, Floats]:
         return _WEIGHTS, self.means[self.nearest], self.variances[self.nearest]
@@ -54,13 +58,12 @@ class FittedSource:
         fitted = log_sum((heights[nodes] - np.einsum("tcm->tc", squares) / 2).T.copy())
         density = self.density(positions, levels)
         return (
-            np.log(density, out=np.full(len(levels), -np.inf), where=density > LEAST_DENSITY)
-            - fitted
+            np.log(density, out=np.full(len(levels), -np.inf), where=density > self.least) - fitted
         )
 
     def resolves(self, positions: Floats, levels: np.ndarray) -> bool:
         """Whether these draws keep so clear of the least density that none past it are missed."""
-        return bool(np.mean(self.density(positions, levels) < 1e3 * LEAST_DENSITY) < 0.02)
+        return bool(np.mean(self.density(positions, levels) < 100 * self.least) < 0.02)
 
 
 def fitted_source(
@@ -68,6 +71,7 @@ def fitted_source(
 ) -> FittedSource:
     """For one of so many `sources`. A pair's positions are along `PAIR_AXES`."""
     nodes = _tabled_phases(phases, log_levels)
+    least = _LEAST_SQUARE if isinstance(source, SummedSource) else _LEAST_DENSITY
     place = np.interp(phases, nodes, np.arange(len(nodes)))
     nearest, axes = np.rint(place).astype(int), PAIR_AXES if modes == 2 else np.eye(1)
 
@@ -79,16 +83,33 @@ def fitted_source(
     line = _grid(_FIT_POINTS[modes], _REACH)
     points = np.array(np.meshgrid(*[line] * modes)).reshape(modes, -1)
     density = _density(source, axes @ points, nodes)
-    density[~(density > LEAST_DENSITY)] = 0
+    density[~(density > least)] = 0
     masses = density * np.hypot(points, _CORE).prod(axis=0)
     is_reached = density.any(axis=0)
     means, variances = _fit(points[:, is_reached], masses[:, is_reached])
     if len(nodes) == 1 or modes == 2:
-        return FittedSource(means, variances, nearest, summed)
+        return FittedSource(means, variances, nearest, summed, least)
     reach = min(_REACH, 1.1 * np.abs(points[0, is_reached]).max())
     count = _TABLE_POINTS * _SOURCES_AT_FULL_SIZE // max(sources, _SOURCES_AT_FULL_SIZE)
     table = _density(source, _grid(count, reach)[None], nodes).astype(np.float32)
-    return FittedSource(means, variances, nearest, _Table(table, reach, place))
+    return FittedSource(means, variances, nearest, _Table(table, reach, place), least)
+
+
+def fitted_circuit(circuit: Circuit, factor: Floats, rng: np.random.Generator) -> FittedSource:
+    """All of a circuit's few modes as one source y, with x = mean + `factor`·y.
+
+    Raises NoExactForm if it has no density.
+    """
+    centre, volume = circuit.mean(), abs(np.linalg.det(factor))
+
+    def density(positions: Floats, _: np.ndarray) -> Floats:
+        return volume * np.exp(circuit.log_density(centre + positions.clip(-_FAR, _FAR) @ factor.T))
+
+    density(np.zeros((1, len(centre))), np.zeros(1))
+    points = np.linalg.solve(factor, (circuit.sampler().draw(_FIT_SHOTS, rng) - centre).T)
+    means, variances = _fit(np.asarray(points, float), np.ones((1, _FIT_SHOTS)))
+    variances[:, -len(_TAIL_VARIANCES) :] = _TAIL_VARIANCES[:, None]
+    return FittedSource(means, variances, np.zeros(1, int), density, _LEAST_DENSITY)
 
 
 @dataclass(frozen=True, eq=False)

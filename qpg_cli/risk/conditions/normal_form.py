@@ -15,13 +15,20 @@ import numpy as np
 
 from qpg_cli import progress
 from qpg_cli.optics import Floats
-from qpg_cli.optics.circuit import Circuit
+from qpg_cli.optics.circuit import Circuit, NoExactForm
 from qpg_cli.optics.mixture import SourceMixture
 from qpg_cli.optics.normal_mixture import NormalMixtureSource
-from qpg_cli.risk.conditions.fitted_sources import PAIR_AXES, FittedSource, fitted_source
+from qpg_cli.risk.conditions.fitted_sources import (
+    PAIR_AXES,
+    FittedSource,
+    fitted_circuit,
+    fitted_source,
+)
 
 # Thermal ancillas have endless levels. Those this many nats under the likeliest are left out.
 _DEEPEST_LEVEL = 38.0
+# In more modes than this, a few normals cannot follow a whole circuit's density.
+_MOST_JOINT_MODES = 4
 
 
 class States(NamedTuple):
@@ -47,13 +54,23 @@ class NormalForm:
     fitted: Sequence[tuple[np.ndarray, FittedSource]] = ()
 
     @classmethod
-    def of(cls, circuit: Circuit) -> "NormalForm":
-        """Raises NoExactForm if the outputs are no linear map of sources."""
+    def of(cls, circuit: Circuit, rng: np.random.Generator) -> "NormalForm":
+        """Raises NoExactForm unless the circuit has sources, or few modes and a density."""
+        modes = circuit.modes
         if not circuit.is_gaussian:
-            return cls._of_mixture(circuit.source_mixture())
-        factor, modes = np.asarray(np.linalg.cholesky(circuit.covariance()), float), circuit.modes
-        ones = np.ones((1, 1, modes))
-        return cls(factor, circuit.mean(), np.zeros(1), ones[0].T, 0 * ones, ones, np.arange(modes))
+            try:
+                return cls._of_mixture(circuit.source_mixture())
+            except NoExactForm:
+                if modes > _MOST_JOINT_MODES:
+                    raise
+        factor = np.asarray(np.linalg.cholesky(circuit.covariance()), float)
+        affine, ones = (factor, circuit.mean(), np.zeros(1)), np.ones((1, 1, modes))
+        if circuit.is_gaussian:
+            return cls(*affine, ones[0].T, 0 * ones, ones, np.arange(modes))
+        whole = fitted_circuit(circuit, factor, rng)
+        weights, means, variances = whole.components()
+        fitted = [(np.arange(modes), whole)]
+        return cls(*affine, weights[None], means, variances, np.zeros(modes, int), fitted)
 
     @classmethod
     def _of_mixture(cls, mixture: SourceMixture) -> "NormalForm":
@@ -116,7 +133,7 @@ class NormalForm:
         parts = loadings**2 * np.array([self.moments[1], self.variances.max(axis=(0, 1))])[:, None]
         parts = (parts / parts.sum(axis=2, keepdims=True)).max(axis=(0, 1))
         varies = np.ptp(self.variances[0], axis=0) + np.ptp(self.means[0], axis=0) > 0
-        return np.bincount(self.owners, parts * varies)
+        return np.bincount(self.owners, parts * varies).astype(float)
 
     def given(self, states: States) -> tuple[Floats, Floats]:
         """The mean and variance of y in each state. A normal has one row, for all."""

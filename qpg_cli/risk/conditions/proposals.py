@@ -142,7 +142,7 @@ class Proposal:
         self, bands: np.ndarray, chosen: np.ndarray, weights: Floats
     ) -> tuple[Floats, Floats]:
         own_bands, own_components = self._own
-        by_band = np.array([np.bincount(bands, story, len(own_bands)) for story in weights])
+        by_band = np.array([np.bincount(bands, story, len(own_bands)) for story in weights], float)
         return by_band, (weights @ chosen.T).reshape(len(weights), *own_components.shape)
 
 

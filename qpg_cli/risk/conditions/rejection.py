@@ -12,6 +12,8 @@ from qpg_cli.risk.conditions.resampling import Batch
 # The pilot stops at this many kept rows, which fix the probability to 7%, or at this many values.
 _PILOT_ROWS, _PILOT_VALUES = 200, 3 * 10**7
 _FEWEST_PILOT_ROWS = 5
+# A slow sampler's affordable shots take as long as this many values of an ordinary one.
+_AFFORDABLE_VALUES = 10**8
 _FIRST_VALUES, _MOST_VALUES = 2**16, 2**21
 
 
@@ -24,11 +26,14 @@ class PlainTrials:
     def __init__(self, event: Event, rng: np.random.Generator) -> None:
         self._event, self._rng, self._sampler = event, rng, event.model.circuit.sampler()
         self._lower, self._upper = np.array([(c.lower, c.upper) for c in event.conditions]).T
-        self.values = self.cost = len(event.model.assets)
+        self.values = len(event.model.assets)
+        self.cost = max(self.values, _AFFORDABLE_VALUES // self._sampler.affordable_shots)
         self.kept = self.tried = 0
         with progress.task("Finding the event's probability"):
             while self.kept < _PILOT_ROWS and self.tried * self.cost < _PILOT_VALUES:
-                count = min(self.tried + _FIRST_VALUES // self.values, _MOST_VALUES // self.values)
+                count = min(
+                    self.tried + _FIRST_VALUES // self.cost + 1, _MOST_VALUES // self.values
+                )
                 self.kept += int(np.isfinite(self.batch(count).log_weights).sum())
                 self.tried += count
         self.efficiency, self.is_settled = self.kept / self.tried, self.kept >= _FEWEST_PILOT_ROWS

@@ -106,7 +106,7 @@ class Conditioner:
             products = (basis[:, None] * basis).reshape(-1, basis.shape[1])
             covariances = (variances @ products.T).reshape(-1, len(basis), len(basis))
         root = np.linalg.cholesky if len(basis) > 1 else np.sqrt  # which is far faster
-        return Normals(means, variances, root(covariances))
+        return Normals(means, variances, np.asarray(root(covariances), float))
 
     def _at(self, normals: Normals, points: Floats, rng: np.random.Generator) -> Floats:
         """A free draw of y, moved along the constraints until its coordinates are these."""
