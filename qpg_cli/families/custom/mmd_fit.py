@@ -32,10 +32,11 @@ Characteristic = Callable[[Floats], Complexes]
 
 _JAX = jax_arrays()
 _ADAM = optax.scale_by_adam(b2=0.99, eps=1e-12)
-_CUTOFF = 40  # heavy tails take about 8 photons a mode, and a squeezed tail beyond them
+# The cutoff, and the frequencies a step. Heavy tails take about 8 photons a mode, and a squeezed
+# tail beyond them. Many modes make do with less, so that a step's arrays stay in the cache.
+_FULL_SIZE, _REDUCED_SIZE, _MOST_MODES_AT_FULL_SIZE = (40, 256), (32, 96), 40
 # In shares of a normal's MMD. With far less, the fit learns to use the cutoff's artefacts.
 _OVERFLOW_PENALTY = 40.0
-_BATCH = 256  # frequencies a step
 _POOL = 2**16  # frequencies at which the target is computed, once
 _TRIAL_STEPS, _STEPS, _WARM_UP_STEPS = 400, 3000, 20
 _TRIAL_MODES = 80  # the starts tried, times the modes: wide circuits all end about as well
@@ -59,7 +60,7 @@ def fit_by_mmd(
     def descend(point: _Point, count: int) -> tuple[float, _Point]:
         state, losses = _ADAM.init(point), []
         for step in range(count):
-            batch = rng.integers(len(values), size=_BATCH)
+            batch = rng.integers(len(values), size=objective.batch)
             rates = _RATES * min(1, (step + 1) / _WARM_UP_STEPS, 2 * (1 - step / count))
             point, state, loss = objective.step(
                 point, state, frequencies[batch], values[batch], rates
@@ -98,6 +99,8 @@ class _Point(NamedTuple):
 class _Objective:
     def __init__(self, space: SearchSpace, penalty: float) -> None:
         self.space, self._penalty = space, float(penalty)
+        is_full = space.modes <= _MOST_MODES_AT_FULL_SIZE
+        self.cutoff, self.batch = _FULL_SIZE if is_full else _REDUCED_SIZE
         is_perfect = space.splitter_transmission == 1
         self.matrix_kinds = [kind for kind in space.kinds if kind in MESHES and is_perfect]
         self.by_settings = replace(
@@ -124,7 +127,7 @@ class _Objective:
     def loss(self, point: _Point, frequencies: Array, target: Array) -> Array:
         space, layers = self.space, self.layers(point, _Matrix)
         split = first_mesh(space.kinds)
-        state = fock.source_states(layers[:split], space.modes, _CUTOFF, _JAX)
+        state = fock.source_states(layers[:split], space.modes, self.cutoff, _JAX)
         channel = gaussian_channel(
             layers[split:], space.transmission, space.splitter_transmission, _JAX
         )
