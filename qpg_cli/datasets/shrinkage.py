@@ -10,18 +10,12 @@ import numpy as np
 from qpg_cli.datasets.completion import completed
 from qpg_cli.optics import Floats
 
-_ROWS_AN_ASSET = 10
 # Folds are spans of time, so that correlations which drift count as noise.
 _FOLDS = 6
 # A wild row says little more about directions than a calm one: rows are divided by their
 # volatility to this power. Variances are measured on the rows as they are.
 _DAMPING = 0.75
 _MOST_FACTORS, _ASSETS_A_FACTOR, _ROWS_A_FACTOR = 10, 20, 12
-
-
-def is_short(rows: int, assets: int) -> bool:
-    """Whether a sample is too short for its own correlation matrix to be trusted."""
-    return rows < _ROWS_AN_ASSET * assets
 
 
 def shrunk_correlation(standard: Floats, correlation: Floats) -> Floats:
