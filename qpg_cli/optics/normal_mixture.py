@@ -39,7 +39,7 @@ def turned(
     return Components(weights, -displacement * sine, narrow + (wide - narrow) * sine**2)
 
 
-def mixture_log_density(quadratics: Floats, positions: Floats) -> Floats:
+def mixture_log_density(quadratics: np.ndarray, positions: Floats) -> Floats:
     """Shape (…, mixtures, points), from (…, mixtures, normals, 3) and positions (…, points)."""
     positions = positions.clip(-FARTHEST, FARTHEST)
     powers = np.stack([np.ones_like(positions), positions, positions**2], axis=-2)

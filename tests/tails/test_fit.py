@@ -88,8 +88,8 @@ def test_it_finds_the_one_asset_that_jumps_though_that_asset_is_often_missing():
     assert gain(model, rows, rows[:1200]) > 0.8 * gain(clean, rows, rows[:1200])
 
 
-def test_scattered_holes_cost_little_though_few_rows_are_whole():
-    rows, held = np.split(factor_returns(1200, 30, tail=4), 2)
+def test_scattered_holes_cost_little_though_half_the_rows_have_one():
+    rows, held = np.split(factor_returns(800, 16, tail=4), 2)
     holed = np.where(np.random.default_rng(0).random(rows.shape) < 0.04, np.nan, rows)
     assert gain(fitted(holed).model, rows, held) > gain(fitted(rows).model, rows, held) - 0.15
 

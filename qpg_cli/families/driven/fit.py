@@ -46,13 +46,13 @@ def fit_tails(task: FitTask, portfolio: Floats | None = None) -> Fit:
         found = posterior.maximise()
         rotation = posterior.rotation(found.point)
         mixing = start.mixing @ rotation
-        outcomes = completed(standard, mixing @ mixing.T) @ portfolio
-        point = with_portfolio_tails(posterior, found.point, portfolio @ mixing, outcomes)
+        whole = completed(standard, mixing @ mixing.T)
+        point = with_portfolio_tails(posterior, found.point, portfolio @ mixing, whole @ portfolio)
         sources = posterior.settings.sources(point)
         circuit, notes = _circuit(sources, mixing @ whitening(sources.covariance), config)
         logs, normal = _log_densities(circuit, standard)
         gain = float(np.mean(logs - normal))
-        judged = verdict(sources, start.rows @ rotation, gain)
+        judged = verdict(sources, mixing, whole, start.rows @ rotation, gain)
 
     residuals = circuit.correlation() - task.target
     details = {

@@ -82,7 +82,10 @@ class ModulatedSources(DrivenSources):
 
     def densities(self) -> list[NormalMixtureSource]:
         each = zip(*self.quadrature_variances, self.displacement, self.own.phases, strict=True)
-        return [NormalMixtureSource(*one, self.own.probabilities) for one in each]
+        return [
+            NormalMixtureSource(x, p, shift, own, self.own.probabilities)
+            for x, p, shift, own in each
+        ]
 
     def draw(self, shots: int, rng: np.random.Generator) -> Floats:
         weights, means, variances = self.given_level

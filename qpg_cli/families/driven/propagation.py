@@ -22,7 +22,9 @@ _BLOCK_VALUES = 2**14
 _MOST_LEVERAGE = 1 - 1e-6
 
 
-def propagated_log_density(sources: ModulatedSources, positions: Floats, free: Floats) -> Floats:
+def propagated_log_density(
+    sources: ModulatedSources, positions: Floats, free: np.ndarray
+) -> Floats:
     """log ∫ p(y₀ + B·z) dz, for rows y₀ of `positions` and B of shape (rows, N, holes)."""
     _, modes, holes = free.shape
     deviations = np.sqrt(sources.variances)

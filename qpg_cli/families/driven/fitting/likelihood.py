@@ -99,7 +99,9 @@ class Likelihood:
         slopes = Slopes(sums.by_positions * deviations, by_phases, change)
         return sums.total + seen @ np.log(deviations), slopes
 
-    def _summed(self, positions: Floats, table: Floats, weights: Floats, prior: Floats) -> _Sums:
+    def _summed(
+        self, positions: Floats, table: np.ndarray, weights: np.ndarray, prior: np.ndarray
+    ) -> _Sums:
         """`weights`, shape (levels, N × phases), make each level's log densities from a table's."""
         count, modes = positions.shape
         # Past the last position, a density falls as the widest normal does.

@@ -39,7 +39,8 @@ class Posterior:
 
     def maximise(self) -> Estimate:
         count, modes = self._rows.shape
-        unit, losses, reached = self.prior.step_units(count), [], []
+        unit, losses = self.prior.step_units(count), []
+        reached: list[float] = []
 
         def loss(scaled: Floats) -> tuple[float, Floats]:
             gain, penalty, gradient = self.evaluate(self.prior.precision.like(scaled * unit))

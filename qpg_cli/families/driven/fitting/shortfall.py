@@ -44,12 +44,13 @@ def with_portfolio_tails(
     if not isinstance(sources, ModulatedSources) or not wanted.all():
         return point
     rest = np.exp(sources.log_probabilities)[:, None] + 0j * _FREQUENCIES
-    for mode in np.delete(np.arange(sources.modes), lead):
+    for mode in np.delete(np.arange(sources.modes), lead).tolist():
         rest *= _characteristic(sources, mode, loadings[mode])
 
     def tails(step: Floats) -> Floats:
         tried = posterior.settings.sources(moved(step))
-        whole = (rest * _characteristic(tried, lead, loadings[lead])).sum(axis=0)
+        assert isinstance(tried, ModulatedSources)
+        whole = np.einsum("kt,kt->t", rest, _characteristic(tried, lead, loadings[lead]))
         return np.log(_tail_means(whole)) - np.log(loadings @ tried.correlation @ loadings) / 2
 
     axes = np.eye(len(point.own))

@@ -18,17 +18,25 @@ _MATERIAL_LOSS = 0.02
 
 
 class Verdict(NamedTuple):
-    """`largest_gap` is Kolmogorov's distance, over the sources and the rows' radius."""
+    """`largest_gap` is Kolmogorov's distance, over the assets, the sources and their radius."""
 
     distribution: str
     largest_gap: float
 
 
-def verdict(sources: DrivenSources, rows: Floats, gain: float) -> Verdict:
-    """`rows` are the sources at unit variance, and `gain` their mean gain over a normal."""
+def verdict(
+    sources: DrivenSources, mixing: Floats, standard: Floats, rows: Floats, gain: float
+) -> Verdict:
+    """`rows` are the sources at unit variance behind the `standard` rows, which `mixing` makes.
+
+    `gain` is their mean log-likelihood less a normal's.
+    """
     drawn = sources.draw(_SHOTS, np.random.default_rng(0))
     drawn = (drawn - sources.means) / np.sqrt(sources.variances)
-    ours, theirs = (np.sort(np.vstack([x.T, np.linalg.norm(x, axis=1)])) for x in (drawn, rows))
+    ours, theirs = (
+        np.sort(np.vstack([assets.T, own.T, np.linalg.norm(own, axis=1)]))
+        for assets, own in ((drawn @ mixing.T, drawn), (standard, rows))
+    )
     low, high = (
         np.array(list(map(np.searchsorted, ours, theirs + slack * np.abs(theirs)))) / _SHOTS
         for slack in (-_SLACK, _SLACK)
