@@ -73,7 +73,7 @@ class _Posterior:
         for response, _, weight in self._terms:
             rows, columns = np.triu_indices(len(response.covariance))
             whitening = np.linalg.inv(np.linalg.cholesky(response.covariance))
-            jacobian = response.tangents(whitening).entries(rows, columns)
+            jacobian = response.tangents(whitening).entries()
             jacobian *= np.sqrt(weight / (1 + (rows == columns)))
             jacobian *= self._spreads[:, None]
             total += jacobian @ jacobian.T

@@ -83,12 +83,12 @@ def levenberg_marquardt(
 
 
 def _damped_step(curvature: Floats, gradient: Floats, damping: float, free: np.ndarray) -> Floats:
-    damped, step = curvature[free][:, free], np.zeros_like(gradient)
+    damped = curvature.copy()
+    damped[~free] = damped[:, ~free] = 0
     damped.flat[:: len(damped) + 1] += damping
-    factor, failed = dpotrf(damped, clean=False, overwrite_a=True)
-    if not failed:  # otherwise no step, which is rejected and raises the damping
-        step[free] = dpotrs(factor, gradient[free])[0]
-    return step
+    factor, failed = dpotrf(damped.T, lower=True, clean=False, overwrite_a=True)
+    # No step is a rejected one, which raises the damping.
+    return 0 * gradient if failed else dpotrs(factor, gradient * free, lower=True)[0]
 
 
 def _has_stalled(costs: list[float]) -> bool:

@@ -39,4 +39,4 @@ class CorrelationTrial:
     def jacobian(self) -> Floats:
         """Shape (settings, couples)."""
         tangents = self._response.tangents(np.diag(self._response.covariance.diagonal() ** -0.5))
-        return tangents.entries(*couples(len(self.correlation)), self.correlation)
+        return tangents.entries(self.correlation)

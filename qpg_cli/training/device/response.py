@@ -20,8 +20,6 @@ from qpg_cli.optics.sources import Layout, ResponseOfSqueezing, exact_response
 
 # Stands in for r = 0, where the coherence has no phase.
 _FAINTEST_SQUEEZING = 1e-100
-# A Jacobian is formed in pieces that stay in the processor's cache.
-_PIECE_ENTRIES = 2**14
 
 
 class SourceMoments(NamedTuple):
@@ -90,22 +88,21 @@ class Tangents:
     left: Floats
     right: Floats
 
-    def entries(
-        self, rows: np.ndarray, columns: np.ndarray, correlation: Floats | None = None
-    ) -> Floats:
-        """Shape (settings, entries): of the covariance, or else of its `correlation` matrix, for
-        which the frame must have made each variance 1."""
+    def entries(self, correlation: Floats | None = None) -> Floats:
+        """Shape (settings, entries): of the covariance from its diagonal up, or else of its
+        `correlation` matrix above the diagonal, for which the frame must make each variance 1."""
         settings, _, modes = self.left.shape
-        above, below = rows * modes + columns, columns * modes + rows
-        widening = (self.left * self.right).sum(axis=1)
-        jacobian, count = np.empty((settings, len(rows))), max(_PIECE_ENTRIES // modes**2, 1)
-        for piece in (slice(start, start + count) for start in range(0, settings, count)):
-            halves = self.left[piece].swapaxes(1, 2) @ self.right[piece]
+        factors = np.concatenate([self.left, self.right], axis=1).transpose(1, 2, 0).copy()
+        partners, skipped = factors[[2, 3, 0, 1]], int(correlation is not None)
+        widening = (factors[:2] * factors[2:]).sum(axis=0)
+        jacobian = rest = np.empty((modes * (modes + 1) // 2 - skipped * modes, settings))
+        for row in range(modes):
+            columns = slice(row + skipped, modes)
+            piece, rest = rest[: modes - columns.start], rest[modes - columns.start :]
+            np.einsum("kp,kjp->jp", factors[:, row], partners[:, columns], out=piece)
             if correlation is not None:
-                halves -= widening[piece, :, None] * correlation
-            flat = halves.reshape(len(halves), -1)
-            np.add(flat.take(above, axis=1), flat.take(below, axis=1), out=jacobian[piece])
-        return jacobian
+                piece -= correlation[row, columns, None] * (widening[row] + widening[columns])
+        return jacobian.T
 
 
 class Response:

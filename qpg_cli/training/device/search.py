@@ -26,9 +26,9 @@ from qpg_cli.training.problem import Problem
 # Up to this many settings × N² the Jacobian is formed: 50 modes at full depth.
 _MOST_JACOBIAN_ENTRIES = 3.4e6
 # The work allowed, in entries of Jacobians, or of moments where there are only gradients.
-_JACOBIAN_WORK, _GRADIENT_WORK = 8.5e8, 4e9
+_JACOBIAN_WORK, _GRADIENT_WORK = 1.3e9, 4e9
 # Small chips have few arrangements to try.
-_STEPS_PER_SQUARED_MODE = 25
+_STEPS_PER_SQUARED_MODE = 36
 # Shares of the steps: for starts, up to which the search may begin again, and for the last descent.
 _STARTING, _RESTARTING, _FINISHING = 0.15, 0.7, 0.05
 _STEPS_PER_START, _WIDE_STARTS = 25, 8
@@ -88,6 +88,9 @@ class Search:
         self.trace: list[float] = []  # the least cost so far, after each step
 
     def best(self) -> Placement:
+        # Once glibc has seen a block this large freed, it keeps the memory of each step's arrays
+        # for the next step, which saves a third of the time.
+        np.empty(2**21)
         with progress.task("Fitting for the device", self._steps) as self._advance:
             best = self._swapped(self._best_start(self._starts.first()))
             while self._has_jacobian and self._problem.modes > 2 and self._may_go_on(_RESTARTING):
