@@ -1,7 +1,8 @@
 """The search over settings, and over which asset takes which mode.
 
 Several starts get a few steps each. The best is then changed a swap at a time, and a swap is kept
-if a few steps from it do better. The work is counted in steps, so the result repeats.
+if a few steps from it do better, or nearly as well, as in annealing. The work is counted in steps,
+so the result repeats.
 """
 
 from collections.abc import Iterator
@@ -26,7 +27,7 @@ from qpg_cli.training.problem import Problem
 # Up to this many settings × N² the Jacobian is formed: 50 modes at full depth.
 _MOST_JACOBIAN_ENTRIES = 3.4e6
 # The work allowed, in entries of Jacobians, or of moments where there are only gradients.
-_JACOBIAN_WORK, _GRADIENT_WORK = 1.3e9, 4e9
+_JACOBIAN_WORK, _GRADIENT_WORK = 1.1e9, 4e9
 # Small chips have few arrangements to try.
 _STEPS_PER_SQUARED_MODE = 36
 # Shares of the steps: for starts, up to which the search may begin again, and for the last descent.
@@ -34,6 +35,8 @@ _STARTING, _RESTARTING, _FINISHING = 0.15, 0.7, 0.05
 _STEPS_PER_START, _WIDE_STARTS = 25, 8
 # A swap gets these steps in turn, while it ranks in this share of the swaps that got as far.
 _STAGES, _PROMOTED = (4, 10, 30), 0.35
+# At first a swap may be kept though it adds about this share to the cost; at last, nothing.
+_TEMPERATURE = 0.045
 # The damping under which a swap's refit is first tried, and is predicted.
 _SWAP_DAMPING = 0.002
 _MOST_SWAPS_RANKED = 300
@@ -84,7 +87,7 @@ class Search:
         self._steps = min(int(affordable), most_steps)
         self._enough = _EXACT_COST if self._has_jacobian else _NEGLIGIBLE_COST
         self._advance: progress.Advance = lambda _: None
-        self._ratios: list[list[float]] = [[] for _ in _STAGES]  # of swaps' costs to the best's
+        self._ratios: list[list[float]] = [[] for _ in _STAGES]  # of costs, after a swap to before
         self.trace: list[float] = []  # the least cost so far, after each step
 
     def best(self) -> Placement:
@@ -115,22 +118,24 @@ class Search:
         return best
 
     def _swapped(self, best: Placement) -> Placement:
-        """Until no swap helps, or the steps run out."""
-        while self._has_jacobian and (better := self._improved(best)):
-            best = better
+        """Until no swap is kept, or the steps run out."""
+        current = best
+        while self._has_jacobian and (kept := self._next_swap(current)):
+            current, best = kept, min(best, kept, key=_cost)
         return best
 
-    def _improved(self, best: Placement) -> Placement | None:
-        swaps = self._rerouted(best) if self._chip.mesh.is_universal else self._relabelled(best)
+    def _next_swap(self, current: Placement) -> Placement | None:
+        swaps = (self._rerouted if self._chip.mesh.is_universal else self._relabelled)(current)
         while self._may_go_on(1 - _FINISHING) and (swap := next(swaps, None)):
             (order, point), damping = swap, _SWAP_DAMPING
             for steps, ratios in zip(_STAGES, self._ratios, strict=True):
                 tried = self._descend(order, point, steps, damping)
                 point, damping = tried.descent.point, tried.descent.damping
-                ratios.append(tried.descent.cost / best.descent.cost)
+                ratios.append(_cost(tried) / _cost(current))
                 if ratios[-1] > max(np.quantile(ratios, _PROMOTED), 1):
                     break
-            if tried.descent.cost < best.descent.cost:
+            temperature = _TEMPERATURE * max(1 - len(self.trace) / self._steps - _FINISHING, 0)
+            if _cost(tried) < _cost(current) * (1 + temperature * self._rng.exponential()):
                 return tried
         return None
 
