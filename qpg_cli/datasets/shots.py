@@ -1,5 +1,6 @@
 """Measured shots: a table with a column named after each asset, or an array in their order."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -71,7 +72,12 @@ def _read_table(path: Path, assets: Sequence[str], settings: DataConfig) -> Floa
             f"{path.name}, row {grid.rows[row]}, has another number of cells than the header. "
             "Mend or remove that row."
         )
-    return read_numbers(grid, columns, Checks(names, settings))
+    try:
+        return read_numbers(grid, columns, Checks(names, settings))
+    except InputError as error:  # a detector's column cannot be left out
+        raise InputError(
+            re.sub(r", (empty the cell), or leave .*", r", or \1.", str(error))
+        ) from None
 
 
 def _with_header(grid: Grid, assets: Sequence[str]) -> Grid:

@@ -41,5 +41,6 @@ def loss_effect(model: Model, hardware: CircuitConfig, target: Floats) -> dict[s
         "device": hardware.model_dump(include=set(DEVICE_KEYS), exclude_none=True),
         **{key: metrics.get(key) for key in ("mse_full", "max_residual", "sign_agreement")},
         "raw_deviation_mean": float(np.mean(model.raw_deviation)),
+        "has_mesh": any(column.kind == "beamsplitter" for column in model.circuit.columns()),
         "squeezing_db": model.circuit.squeezing_db,
     }

@@ -86,7 +86,7 @@ def calibration_picture(
     measured, correlation = calibration.rounds[-1].measured, correlation_of(predicted)
     noise = standard_errors(measured, correlation) + np.eye(len(assets))
     scores = (measured.correlation - correlation) / noise
-    figure, (left, right) = panels(2, (5.4, 4.2))
+    figure, (left, right) = panels(2, (6.0, 4.0))
     draw_matrix(left, scores, assets, max(np.abs(scores).max(), 4), "standard errors")
     left.set_title("Shots − prediction", y=1)
     _draw_angle_errors(figure, right, calibration)

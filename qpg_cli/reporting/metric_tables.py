@@ -43,6 +43,8 @@ def loss_table(effect: dict[str, Any]) -> Table:
     )
     if keys := ", ".join(f"{key}: {value}" for key, value in evaluated["device"].items()):
         caption += f" It has {keys}."
+        if not evaluated["has_mesh"]:
+            caption += " There it needs no mesh, so splitter loss, jitter and depth play no part."
     if evaluated["squeezing_db"] < trained["squeezing_db"]:
         cut = (trained["squeezing_db"], evaluated["squeezing_db"])
         caption += " Squeezers of up to {:.1f} dB are cut to its {:.1f} dB.".format(*cut)

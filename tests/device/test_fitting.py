@@ -18,7 +18,7 @@ from qpg_cli.training.direct import solve
 from qpg_cli.training.problem import Problem
 from tests.support.devices import market_correlation, random_chip, replayed_covariance
 
-FIFTEEN_DB = "circuit.bounds.squeezing=[0, 1.7269]"
+FIFTEEN_DB = "circuit.device=bulk"
 
 
 def problem(target, ansatz="single", squeezing=(0, 5), angles=(0, np.pi), kappa=0.0):
