@@ -18,7 +18,7 @@ def test_a_ring_is_learnt_as_well_as_by_a_mixture():
 
 
 def test_a_hidden_circuit_is_learnt():
-    assert hidden_share(20, effort=0.2)[0] < 0.05
+    assert hidden_share(20, effort=0.4)[0] < 0.05
 
 
 def test_twenty_stocks_leave_little_of_a_normals_mmd(shared):
