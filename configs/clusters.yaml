@@ -1,5 +1,5 @@
 # Two clusters, of 35% and 65%. The data is generated, not measured.
-# One strong Kerr gate splits a displaced state in two. Take it out, and a normal is all that is left.
+# Without its Kerr layers, this circuit could make only a normal.
 name: clusters
 data:
   path: ../data/generated_clusters.csv

@@ -29,7 +29,7 @@ def test_a_wide_lossy_run_with_holes_finishes_without_samples(qpg):
     table = generated("wide", 1500).iloc[:, :5]
     table.mask(np.random.default_rng(0).random(table.shape) < 0.03).to_csv("x.csv", index=False)
     settings = ["data.path=x.csv", "train.effort=0.04", "circuit.transmission=0.9"]
-    found = qpg("run", "wide", "--json", settings=settings).json
+    found = qpg("run", "wide-circuit", "--json", settings=settings).json
     run, scores = Path(found["run"]), found["scores"]["held_out"]
     assert found["max_residual"] < 1e-10
     assert "qpg export" in found["no_samples"] and not list(run.glob("samples*"))
@@ -70,7 +70,7 @@ assert "jax" not in sys.modules
     ],
 )
 def test_what_cannot_be_trained_is_refused_with_what_can(qpg, setting, words):
-    assert qpg("train", "wide", settings=[setting]).refused(*words)
+    assert qpg("train", "wide-circuit", settings=[setting]).refused(*words)
 
 
 @pytest.mark.parametrize(("shape", "rows"), SHIPPED_ROWS.items())
