@@ -72,7 +72,7 @@ def memory_section(responses: Responses, day: str | None) -> Section:
 
 
 def _response_picture(responses: Responses) -> Picture:
-    from matplotlib.ticker import PercentFormatter, ScalarFormatter
+    from matplotlib.ticker import PercentFormatter
 
     from qpg_cli.reporting.canvas import DATA_COLOUR, MODEL_COLOUR, OTHER_COLOUR, panels, picture
 
@@ -80,7 +80,7 @@ def _response_picture(responses: Responses) -> Picture:
     colours = (MODEL_COLOUR, OTHER_COLOUR, DATA_COLOUR)
     for (name, curve), colour in zip(_curves(responses).items(), colours, strict=False):
         axes.semilogx(np.arange(1, len(curve) + 1), curve - 1, color=colour, label=_SHOCKS[name])
-    axes.xaxis.set_major_formatter(ScalarFormatter())
+    axes.xaxis.set_major_formatter("{x:g}")
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.set(xlabel="Rows after the shock", ylabel="Extra volatility")
     axes.legend(frameon=False)

@@ -125,8 +125,7 @@ class Simulation:
         model, shots, done = self._model, len(self._totals), 0
         with progress.task("Walking the paths", shots) as advance:
             for block in model.path_blocks(shots, self._horizon, rng, first_day):
-                between = np.add.reduceat(block, np.r_[0, self._steps[:-1]], axis=1)
-                summed = between.cumsum(axis=1)
+                summed = block.cumsum(axis=1)[:, self._steps - 1]
                 self._totals[done : done + len(block)] = summed[:, -1]
                 if done < _FAN_PATHS:
                     self._gains.append(outcomes(summed, model.is_of_returns) @ self._weights)

@@ -9,7 +9,7 @@ import numpy as np
 
 from qpg_cli import progress
 from qpg_cli.families.driven.circuit import DrivenCircuit
-from qpg_cli.families.driven.memory.filter import Filter, State
+from qpg_cli.families.driven.memory.filter import Filter, History, Innovations, State
 from qpg_cli.families.driven.memory.paths import Paths, block_size
 from qpg_cli.families.driven.memory.responses import shock_responses
 from qpg_cli.families.driven.memory.stored import load_filter, stored_filter
@@ -54,7 +54,11 @@ class FeedForward(Memory):
 
     def log_density(self, rows: Floats) -> Floats:
         history = self.filter.follow(self.state, rows)
-        found, is_whole = history.finish(), np.isnan(rows).sum(axis=1) == 0
+        return self.scores(rows, history, history.finish())
+
+    def scores(self, rows: Floats, history: History, found: Innovations) -> Floats:
+        """The log densities of rows that the filter has already followed."""
+        is_whole = np.isnan(rows).sum(axis=1) == 0
         scores = -found.log_volumes
         if is_whole.any():
             outcomes = found.rows[is_whole] + self.innovations.mean()

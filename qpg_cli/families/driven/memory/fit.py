@@ -44,16 +44,18 @@ def fit_memory(
     fit = fit_sources(replace(task, moments=usual, rows=calmed))
     covariance = moments.correlation * np.outer(moments.deviation, moments.deviation)
     innovations = _innovations(fit.circuit, usual, filter)
-    rested = FeedForward(filter, innovations, filter.at_rest(), None, 0, covariance)
+    memory = FeedForward(filter, innovations, filter.at_rest(), as_of, len(rows), covariance)
     with threads_for(rows.shape[1]), progress.task("Steadying long paths"):
-        rested = replace(rested, filter=steadied(filter, history.sized, rested.draw_innovations))
-        memory = rested.after(rows, as_of)
+        filter = steadied(filter, history.sized, memory.draw_innovations)
+        history = filter.follow(filter.at_rest(), rows)
+        found = history.finish()
+    memory = replace(memory, filter=filter, state=found.state)
     details = {key: value for key, value in fit.details.items() if "likelihood" not in key}
     details.pop("gain_over_normal", None)
     with suppress(NoExactForm):
-        details |= _scores(rested, rows, moments)
+        details |= _scores(float(memory.scores(rows, history, found).mean()), rows, moments)
     target = _moments_of(memory.filter.day_map(memory.state)[1]).correlation
-    return MemoryFit(memory, target, replace(fit, details=details | {"memory": True}))
+    return MemoryFit(memory, target, replace(fit, details=details))
 
 
 def _moments_of(mixing: Floats) -> Moments:
@@ -69,9 +71,8 @@ def _innovations(circuit: DrivenCircuit, moments: Moments, filter: Filter) -> Dr
     return circuit.with_linear_map(filter.mixing.inverse * scale @ circuit.linear_map.matrix)
 
 
-def _scores(rested: FeedForward, rows: Floats, moments: Moments) -> dict[str, float]:
+def _scores(mean: float, rows: Floats, moments: Moments) -> dict[str, float]:
     """The normal's mean score is that of its own samples, row for row."""
-    mean = float(rested.log_density(rows).mean())
     patterns, counts = np.unique(~np.isnan(rows), axis=0, return_counts=True)
     entropies = [
         np.linalg.slogdet(2 * np.pi * np.exp(1) * moments.correlation[np.ix_(seen, seen)])[1] / 2

@@ -121,7 +121,9 @@ class Volatility:
     def advanced(self, averages: list[Floats], moves: Floats) -> list[Floats]:
         """Each path's averages after its move."""
         signals = self.signals(moves)
-        return [
-            average + rate_of(term.half_life) * (signals[term.signal] - average)
-            for term, average in zip(self.stage.terms, averages, strict=True)
-        ]
+        advanced = []
+        for term, average in zip(self.stage.terms, averages, strict=True):
+            advanced.append(moved := signals[term.signal] - average)
+            moved *= rate_of(term.half_life)
+            moved += average
+        return advanced
