@@ -7,6 +7,7 @@ import numpy as np
 
 from qpg_cli.datasets.moments import Moments, estimate_moments, impute
 from qpg_cli.optics import Floats
+from qpg_cli.risk.portfolio import are_shares
 from qpg_cli.risk.shortfall import LEVELS, TailRisk, outcomes, tail_risk
 
 # Statistics by name. Each is one overall number, then one number an asset where it has them.
@@ -19,7 +20,6 @@ _TAIL_PROBABILITIES = (0.05, 0.01)
 # Pairs grow as N², and a fixed choice of this many measures their mean well enough.
 MOST_PAIRS = 2000
 _BLOCK_VALUES = 2**16
-_MOST_LEVERAGE = 10
 # With less of its risk observed, a portfolio's return would be mostly a guess.
 _LEAST_OBSERVED_SHARE = 0.5
 
@@ -56,8 +56,7 @@ class ScoringSetup:
 
     @property
     def are_losses_fractions(self) -> bool:
-        """Weights that are sums of money give losses in money, which is no percentage."""
-        return self.are_log_returns and bool(np.abs(self.weights).sum() < _MOST_LEVERAGE)
+        return self.are_log_returns and are_shares(self.weights)
 
     def standardised(self, rows: Floats) -> Floats:
         return (rows - self.moments.mean) / self.moments.deviation

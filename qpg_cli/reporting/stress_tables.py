@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from qpg_cli.reporting.content import Cell, Table, cell_text
+from qpg_cli.reporting.content import Cell, Table, cell_text, loss_text
 from qpg_cli.risk.conditions.conditional import Chance
 from qpg_cli.risk.conditions.precedents import Precedents
 from qpg_cli.risk.conditions.summary import StressSummary
-from qpg_cli.risk.portfolio import weights_text
+from qpg_cli.risk.portfolio import are_shares, weights_text
 
 _MOST_ASSETS, _MOST_DAYS = 20, 10
 _MOVES = {
@@ -87,7 +87,8 @@ def _days(summary: StressSummary, met: Precedents) -> Table:
 
 
 def _loss_cell(summary: StressSummary, loss: float | None) -> Cell:
-    return f"{loss:.2%}" if summary.is_of_returns and loss is not None else loss
+    is_fraction = summary.is_of_returns and are_shares(summary.weights)
+    return None if loss is None else loss_text(loss, is_fraction)
 
 
 def _move_cell(summary: StressSummary, move: float) -> Cell:

@@ -7,6 +7,12 @@ import numpy as np
 from qpg_cli.optics import Floats
 
 _MOST_NAMED = 6
+_MOST_LEVERAGE = 10
+
+
+def are_shares(weights: Floats) -> bool:
+    """Larger weights are sums of money. They give losses in money, which is no percentage."""
+    return bool(np.abs(weights).sum() < _MOST_LEVERAGE)
 
 
 def weights_text(assets: Sequence[str], weights: Floats) -> str:

@@ -50,6 +50,9 @@ def test_the_summary_is_that_of_the_rows_and_of_the_training_days(qpg, prices):
     shown = qpg("sample", prices, "--given", "portfolio<-0.02", "-n", 100).stdout
     for words in ("Probability", "of 239 rows met it", "Likeliest scenario", "equal weights"):
         assert words in shown
+    money = ["evaluate.weights={A: 1000000}"]
+    shown = qpg("sample", prices, "--given", "portfolio<-20000", "-n", 100, settings=money).stdout
+    assert "it loses 20,000." in " ".join(shown.split())
 
 
 def test_an_exact_value_has_a_density_and_holes_are_not_counted(qpg):
