@@ -32,7 +32,7 @@ def checked_output(
             raise InputError(
                 f"{option} would replace {path}, which belongs to a run. Name a new file."
             )
-        if _is_input(path, run, [file for read in inputs for file in files_of(read)]):
+        if _is_input(path, run, [*inputs, *(file for read in inputs for file in files_of(read))]):
             raise InputError(
                 f"{option} would replace {path}, an input of this command or its run. "
                 "Name another file."
@@ -48,6 +48,9 @@ def checked_output(
 
 def _is_input(path: Path, run: TrainedRun | None, inputs: list[Path]) -> bool:
     if any(read.exists() and path.samefile(read) for read in inputs):
+        return True
+    # A run's config.yaml or data.csv stands for the files that the run was made from.
+    if any(has_read(folder, path) for folder in {read.parent for read in inputs} | {*inputs}):
         return True
     if run is None:
         return False

@@ -41,6 +41,8 @@ CLOCKS = {
     "unix": {"ts": UNIX * 1000},
     "eight digits": {"n": ROW + 1, "trd": DATES.strftime("%Y%m%d")},
     "beside a date": {"Date": DATES, "yr": DATES.year, "doy": DATES.day_of_year, "epoch": UNIX},
+    "weeks": {"Date": DATES, "KW": DATES.isocalendar().week, "ym": DATES.strftime("%Y%m")},
+    "julian days": {"Date": DATES, "jd": DATES.to_julian_date(), "stata": UNIX // 86400 + 3653},
 }
 
 
@@ -69,7 +71,8 @@ def test_other_periods_in_columns(spacing, parts):
 
 
 @pytest.mark.parametrize(
-    "clock", [0.02 * ROW, 1991.5 + ROW / 260, ROW % 24, 1900 + ROW, 500 + 5 * ROW]
+    "clock",
+    [0.02 * ROW, 1991.5 + ROW / 260, ROW % 24, 1900 + ROW, 500 + 5 * ROW, DATES.to_julian_date()],
 )
 def test_a_clock_that_gives_no_date_is_no_asset(clock):
     for table in (PRICES.assign(z=clock), PRICES.assign(z=clock)[["z", "A", "B"]]):
@@ -109,6 +112,26 @@ def test_a_long_table_in_another_language():
     long = pd.concat(BARS).set_axis(list("始高安終量均線"), axis=1).rename_axis(["銘柄", "年月日"])
     saved(long.to_csv().encode("shift_jis"))
     assert_holds(read("table.csv", encoding="shift_jis"), PRICES)
+
+
+def test_a_long_table_whose_tickers_are_numbers():
+    codes = {"A": "000001", "B": "600000"}
+    long = pd.concat(BARS).rename(codes).swaplevel().rename_axis(["日期", "股票代码"])
+    assert_holds(read(written(long, index=True)), PRICES.rename(columns=codes))
+
+
+def test_a_high_a_low_a_close_and_a_volume():
+    table = BARS["A"][list("hlcv")][:25]
+    assert_holds(read(written(table, "A.csv", index=True)), PRICES[["A"]][:25])
+
+
+def test_the_same_unknown_fields_for_each_security():
+    table = pd.concat(BARS, axis=1)
+    assert_holds(
+        read(written(table.set_axis(table.columns.map("_".join), axis=1), index=True)), PRICES
+    )
+    table = UNADJUSTED.add_suffix("(UP)").join((700 * TOTAL).add_suffix("(RI)"))
+    assert_holds(read(written(table, index=True)), 700 * TOTAL)
 
 
 def test_several_securities_under_unknown_names_need_data_assets():

@@ -70,6 +70,8 @@ def test_folders_scored_files_and_the_data_of_sweeps_and_repeats_are_inputs(qpg,
     read_other(open_run(run, "runs"), Path(written("later.csv", seed=1)), [])
     qpg("export", run, "--out", "later.csv").refused("input")
     qpg("sample", trained(trained()), "--out", prices).refused("input")
+    for command in ("fetch", "forecast"):
+        qpg(command, f"{trained()}/config.yaml", "--out", prices).refused("input")
     qpg("sweep", prices, settings=[PAIRS, "name=swept", "sweep.windows={length: 200, step: 200}"])
     qpg("sample", "swept/v001/cells/001", "--out", prices).refused("input")
 

@@ -17,7 +17,7 @@ from qpg_cli.optics import Floats
 
 _EDGE = 8  # columns at either side of a table, where clocks are
 _FEWEST_ROWS = 6
-_WHOLE_OR_YEAR = re.compile(r"\d+(\.0)?|\d{4}\.\d+")
+_WHOLE_OR_YEAR = re.compile(r"\d+(\.[05])?|\d{4}\.\d+")  # a Julian day starts at noon
 Columns = dict[int, Floats]
 Found = tuple[list[int], Stamps] | None  # the columns that make up the dates, and the dates
 
@@ -137,7 +137,7 @@ def is_clock(numbers: Floats, name: str, is_first: bool, stamps: Stamps | None) 
     # Hours, or days of the year: they count up by one, and start again from the bottom.
     falls, top = np.flatnonzero(np.diff(numbers) < 0), numbers.max()
     is_cycle = (numbers[falls] >= 0.85 * top).all() and (numbers[falls + 1] <= 1 + top / 10).all()
-    is_counter = is_whole and steps.any() and np.mean(steps[steps != 0] == 1) > 0.6
+    is_counter = steps.any() and _is_whole(steps) and np.mean(steps[steps != 0] == 1) > 0.6
     return bool(is_counter and is_cycle and numbers.min() >= 0 and (top > 3 or not len(falls)))
 
 
@@ -149,7 +149,14 @@ def _repeats_the_dates(numbers: Floats, dates: np.ndarray) -> bool:
     parts += [(weekdays(dates) + shift) % 7 for shift in (0, 1)]
     if any((numbers == part).all() or (numbers == part + 1).all() for part in parts):
         return True
-    if (np.abs(numbers - year - (days - years).astype(int) / 365.25) < 0.1).all():
+    # Counts from any epoch, and periods written as 202403 or 20241.
+    counts = (days.astype(int), months.astype(int), 100 * year + month, 10 * year + month // 3)
+    offsets = [(numbers - count)[0] for count in counts if np.ptp(numbers - count) == 0]
+    if offsets and (np.ptp(numbers) or 1 in offsets):
+        return True
+    elapsed = (days - years).astype(int)
+    is_week = _is_whole(numbers) and numbers.max() < 54 and (numbers - elapsed / 7 + 1) % 52 < 4
+    if np.all(is_week) or (np.abs(numbers - year - elapsed / 365.25) < 0.1).all():
         return True
     again = numbered_stamps(numbers, True, False)
     return again is not None and bool((np.abs(again.local - dates) <= np.timedelta64(1, "D")).all())

@@ -23,7 +23,7 @@ from qpg_cli.files.decoding import decoded
 _SEPARATORS = "\t;|,"
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _COMMENTED_HEADER = re.compile(r"(?:#.*\n)*# (\w.*)\n([ \d+-].*)")
-_PLAIN = re.compile(r"(-?\d+(\.\d+)?([eE][-+]?\d+)?)?")
+_PLAIN = re.compile(r"(-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?)?")
 _PROVES_POINT = re.compile(r"\.(?!\d{3}$)")
 _NULLS = sorted({*MISSING, *map(str.upper, MISSING)})
 _LABELS = DATE_WORDS | set(TICKER_WORDS)
@@ -142,6 +142,7 @@ def _column_type(
 ) -> pa.DataType:
     cells = [row[column] for row in probes]
     is_label = column == 0 or any(word(row[column]) in _LABELS for row in head[-3:])
+    is_label |= len(set(cells)) == 1 and len(cells[0]) > 2 and cells[0].isdecimal()  # a code
     is_plain = not is_label and all(_PLAIN.fullmatch(cell) or cell in _NULLS for cell in cells)
     if is_plain and (expects_point or any(_PROVES_POINT.search(cell[1:]) for cell in cells)):
         return pa.float64()

@@ -1,5 +1,6 @@
 """Which columns hold which assets, and which field of each is read."""
 
+import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -21,6 +22,7 @@ from qpg_cli.datasets.tables.vocabulary import (
 from qpg_cli.errors import InputError
 
 _PRICES = (Field.ADJUSTED, Field.CLOSE, Field.LAST, Field.PRICE, Field.VALUE)
+_ASSET_AND_FIELD = re.compile(r"(.*[^ _.(])[ _.(]+([^ _.()]+)\)?")
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,8 @@ def offers(
         return [o for o in split if o.field or not has_range or o.asset in (settings.assets or ())]
     if settings.kind == "values":
         return wide
+    if settings.kind == "prices" and (crossed := _crossed(wide, timeline, settings.column)):
+        return crossed
     is_chosen = settings.assets and matching(present, settings.assets)
     if settings.kind == "prices" and 1 < len(columns) <= MOST_FIELDS and not is_chosen:
         if is_one := is_one_security(timeline.history(columns), present):
@@ -80,6 +84,20 @@ def _halves(names: list[str]) -> list[tuple[str, str]]:
             if name.startswith((f"{asset} ", f"{asset}_")) and field_of(field) in _PRICES:
                 known.setdefault(name, (asset, name[len(asset) + 1 :]))
     return [known.get(name, (name, "")) for name in names]
+
+
+def _crossed(wide: list[Offer], timeline: Timeline, column: str | None) -> list[Offer]:
+    """Headers such as AAA(RI), if all assets have the same fields, and one's move as fields do."""
+    halves = [_ASSET_AND_FIELD.fullmatch(offer.asset[:200]) for offer in wide]
+    split = [Offer(o.column, *h.groups()) for o, h in zip(wide, halves, strict=True) if h]
+    assets, fields = {offer.asset: 0 for offer in split}, {offer.field for offer in split}
+    is_grid = len(assets) * len(fields) == len(split) == len(wide)
+    for asset in assets if is_grid and len(assets) > 1 and 1 < len(fields) <= MOST_FIELDS else ():
+        own = [offer for offer in split if offer.asset == asset]
+        values, names = timeline.history([o.column for o in own]), [o.field for o in own]
+        if column in fields or is_one_security(values, names):
+            return split
+    return []
 
 
 def _has_joined_names(split: list[Offer], kind: str) -> bool:

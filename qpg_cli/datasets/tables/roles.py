@@ -19,6 +19,7 @@ from qpg_cli.errors import InputError
 _STARTS_LIKE_A_NUMBER = re.compile(r"\W*\d")
 _PERIODS = ("year", "quarter", "month", "week", "day", "weekday", "dayofweek")
 _REMARKS = ("note", "notes", "comment", "comments", "remark", "remarks")
+_SHORTEST_CODE = 3  # digits; hours and minutes tell rows apart too
 _TELLING = {Holds.TEXT, Holds.NUMBER}
 _Choices = dict[str, list[Offer]]
 
@@ -108,8 +109,18 @@ def _ticker_column(timeline: Timeline, names: list[str]) -> int | None:
         has_fields = any(field_of(name) is not None for name in names)
         return named[0] if named and has_fields else None
     others = [at for at in texts if set(map(holds, grid.sample(at))) & _TELLING == {Holds.TEXT}]
-    varied = [at for at in named + others if len(pc.unique(grid.text(at))) > 1]
+    codes = [at for at in range(min(len(names), 4)) if _is_code(grid, at, stamps.local)]
+    varied = [at for at in named + others + codes if len(pc.unique(grid.text(at))) > 1]
     return next(iter(varied + named), None)
+
+
+def _is_code(grid: Grid, column: int, dates: np.ndarray) -> bool:
+    """Whether a few whole numbers, such as 600519, tell the rows of each date apart."""
+    if not mostly(grid, column, Holds.INTEGER) or len(grid.cell(0, column)) < _SHORTEST_CODE:
+        return False
+    cells = grid.text(column).to_pylist()
+    pairs = set(zip(cells, dates.tolist(), strict=True))
+    return 4 * len(set(cells)) <= len(pairs) > 0.99 * len(cells)
 
 
 def _holds_values(timeline: Timeline, column: int, name: str, settings: DataConfig) -> bool:

@@ -47,11 +47,12 @@ def is_one_security(values: Floats, names: list[str]) -> bool | None:
     place = (values[:, inside[0]] - values[:, low]) / np.where(width > 0, width, np.nan)
     if len(values) >= 2 * _FEW_ROWS and 0.2 < _size(np.diff(place)) < np.inf:
         return yes
-    if len(inside) < 2 or (len(values) < _FEW_ROWS and len(moves) > 12):
+    if len(moves) > (5 if len(inside) < 2 else 12 if len(values) < _FEW_ROWS else MOST_FIELDS):
         return False
     if (others < 0).any() or (np.delete(moves, used) > max(_JUMPY, 5 * moves[high])).any():
         return yes  # they have a change or a volume
-    if len(values) < _FEW_ROWS / 2 or others.shape[1] > 2 * (len(values) >= _FEW_ROWS):
+    has_more = others.shape[1] > 2 * (len(values) >= _FEW_ROWS)
+    if len(inside) < 2 or len(values) < _FEW_ROWS / 2 or has_more:
         return False
     # No asset starts each day where another ended. Futures stay close too, but come in order.
     opening, close, contrast = _open_and_close(values, inside)
