@@ -11,6 +11,9 @@ from qpg_cli.optics.circuit import correlation_of
 
 _TOLERANCE = 3e-4  # in standard units: far below any sampling error
 _MOST_CYCLES = 40
+# A leap may raise the deviance by this much, which no test of the rows could notice.
+_DEVIANCE_SLACK = 2.0
+_LEAP_FACTOR = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,22 +88,28 @@ def _expectation_maximisation(rows: Floats) -> tuple[Floats, Floats]:
     """The mean and covariance of standardised rows.
 
     Plain EM crawls when an asset lacks most rows, so each pair of steps is extrapolated (SQUAREM:
-    Varadhan and Roland, 2008). A state is the covariance with the mean as one more row.
+    Varadhan and Roland, 2008). A leap that makes the rows less likely is taken back: unchecked,
+    leaps diverge when two assets barely overlap. A state is the covariance, then a row of means.
     """
     count, assets = rows.shape
     is_missing, ridge, filled = np.isnan(rows), _ridge(rows), np.nan_to_num(rows)
     holes, holed = holes_of(is_missing), np.flatnonzero(is_missing.any(axis=0))
     products = filled.T @ filled
 
-    def step(state: Floats) -> Floats:
+    def step(state: Floats) -> tuple[Floats, float]:
+        """The next state, and −2 times this one's log-likelihood, up to a constant."""
         centred, covariances = conditional_normal(rows - state[-1], state[:-1], holes, ridge)
         np.copyto(filled, centred + state[-1], where=is_missing)
         products[holed] = (filled if len(holed) == assets else filled[:, holed]).T @ filled
         products[:, holed] = products[holed].T
+        mean, precision = filled.mean(axis=0), np.linalg.inv(state[:-1] + ridge * np.eye(assets))
+        scatter, gap = products - count * np.outer(mean, mean), mean - state[-1]
+        deviance = np.vdot(precision, scatter + count * np.outer(gap, gap))
+        deviance -= count * np.linalg.slogdet(precision)[1]
         for group, covariance in zip(holes, covariances, strict=True):
-            np.add.at(products, group.pairs, covariance * group.rows.shape[1])
-        mean = filled.mean(axis=0)
-        return np.vstack([products / count - np.outer(mean, mean), mean])
+            np.add.at(scatter, group.pairs, covariance * group.rows.shape[1])
+            deviance += group.rows.shape[1] * np.linalg.slogdet(precision[group.pairs])[1].sum()
+        return np.vstack([scatter / count, mean]), float(deviance)
 
     # The start keeps each pair's own correlation, as near as a valid matrix can.
     is_seen = (~is_missing).astype(float)
@@ -108,20 +117,26 @@ def _expectation_maximisation(rows: Floats) -> tuple[Floats, Floats]:
     state = _semidefinite(np.vstack([pairwise.clip(-1, 1), np.zeros(assets)]))
     # A step covers about as much of the remaining way as the share of rows that were seen.
     smallest_step = _TOLERANCE * is_seen.mean(axis=0).min()
+    longest = float(count)  # EM is no slower than this, even for an asset with one row
     for _ in range(_MOST_CYCLES):
-        first = step(state)
+        first, deviance = step(state)
         change = first - state
         if np.abs(change).max() < smallest_step:
             break
-        bend = step(first) - first - change
-        leap = max(1.0, float(np.linalg.norm(change) / (np.linalg.norm(bend) + 1e-300)))
-        leap = min(leap, count)  # EM is no slower than this, even for an asset with one row
-        state = step(_semidefinite(state + 2 * leap * change + leap**2 * bend))
+        second = step(first)[0]
+        bend = second - first - change
+        leap = np.clip(np.linalg.norm(change) / (np.linalg.norm(bend) + 1e-300), 1, longest)
+        state, reached = step(_semidefinite(state + 2 * leap * change + leap**2 * bend))
+        if reached > deviance + _DEVIANCE_SLACK:
+            state, longest = second, max(1, leap / _LEAP_FACTOR)
+        elif leap == longest:
+            longest = min(longest * _LEAP_FACTOR, count)
     else:
         first = state
     return first[-1], (first[:-1] + first[:-1].T) / 2
 
 
 def _semidefinite(state: Floats) -> Floats:
+    """Negative eigenvalues are mirrored. At zero, EM would take them for exact relations."""
     values, vectors = np.linalg.eigh(state[:-1])
-    return np.vstack([(vectors * values.clip(0)) @ vectors.T, state[-1]])
+    return np.vstack([(vectors * np.abs(values)) @ vectors.T, state[-1]])

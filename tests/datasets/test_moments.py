@@ -38,6 +38,16 @@ def test_a_late_listing_agrees_with_the_closed_form():
     assert np.allclose(moments.correlation, covariance / np.outer(deviation, deviation), 0, 2e-3)
 
 
+def test_assets_that_barely_overlap_keep_their_own_size():
+    for seed in range(12):
+        rng = np.random.default_rng(seed)
+        rows = rng.normal(size=(1500, 5)) / np.sqrt(rng.chisquare(4, (1500, 1)) / 4)
+        rows = rows @ rng.normal(1, 0.4, (5, 5))
+        moments = estimate_moments(blanked(blanked(rows, np.s_[:700, 2]), np.s_[720:, 3]))
+        assert moments.deviation == pytest.approx(rows.std(axis=0), rel=0.1)
+        assert np.abs(moments.correlation - np.corrcoef(rows.T)).max() < 0.1
+
+
 @pytest.mark.parametrize("shape", [(600, 4), (12, 30)])
 def test_whole_columns_keep_their_moments_and_the_matrix_is_valid(shape):
     rows = factor_returns(*shape)
