@@ -222,3 +222,9 @@ def test_the_stored_config_trains_again_to_the_same_parameters(qpg, prices):
     stored = [(Path(run["run"]) / "parameters.json").read_text() for run in (first, again)]
     assert stored[0] == stored[1]
     assert len(set(json.loads(stored[0])["kappa"])) == 3
+
+
+def test_rows_that_crowd_against_a_floor_are_a_poor_fit():
+    rng = np.random.default_rng(0)
+    flows = np.exp(0.8 * rng.normal(size=(4000, 1)) + 0.4 * rng.normal(size=(4000, 4)))
+    assert fitted(flows).fit.details["distribution"] == "misses the data's shape"

@@ -11,7 +11,7 @@ NO_MISFIT = "no misfit found"
 _SHOTS = 4000
 # A gap between distribution functions counts when it is this much more than chance, at this level.
 _MATERIAL_GAP, _FALSE_ALARMS = 0.05, 0.01
-# Values that differ by this share count as equal: among many assets, the radius is very sharp.
+# Radii that differ by this share count as equal: among many assets, the radius is very sharp.
 _SLACK = 0.05
 # In nats a row, beyond the nat an asset that the priors' tails may cost a short normal sample.
 _MATERIAL_LOSS = 0.02
@@ -37,9 +37,11 @@ def verdict(
         np.sort(np.vstack([assets.T, own.T, np.linalg.norm(own, axis=1)]))
         for assets, own in ((drawn @ mixing.T, drawn), (standard, rows))
     )
+    slack = np.zeros_like(theirs)
+    slack[-1] = _SLACK * theirs[-1]
     low, high = (
-        np.array(list(map(np.searchsorted, ours, theirs + slack * np.abs(theirs)))) / _SHOTS
-        for slack in (-_SLACK, _SLACK)
+        np.array(list(map(np.searchsorted, ours, edges))) / _SHOTS
+        for edges in (theirs - slack, theirs + slack)
     )
     ranks = (np.arange(len(rows)) + 0.5) / len(rows)
     gap = float(np.abs(ranks - ranks.clip(low, high)).max())
