@@ -141,7 +141,7 @@ class PhotonicGenerator(DensityMixin, BaseEstimator):
 
         opened = open_run(run, runs_dir)
         stated = opened.settings.model_dump(exclude_defaults=True, exclude={"data", "evaluate"})
-        settings = dict(flattened(stated)) | {
+        settings: dict[str, Any] = dict(flattened(stated)) | {
             "data.kind": opened.model.kind,
             "data.correlation": opened.config.data.correlation,
             "circuit.ansatz": opened.model.circuit.ansatz,
@@ -192,9 +192,10 @@ class PhotonicGenerator(DensityMixin, BaseEstimator):
         labels = {} if columns is None else {str(label): label for label in columns}
         self.columns_ = pd.Index([labels.get(asset, asset) for asset in assets])
         self.n_features_in_ = len(assets)
-        vars(self).pop("feature_names_in_", None)
         if columns is not None:
             self.feature_names_in_ = np.array(assets, object)
+        elif hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
         return self
 
     @property

@@ -168,7 +168,8 @@ class TrainedRun:
             header, labels, values = read_table(path, has_holes=True)
             flaws = tuple(Flaw(**flaw) for flaw in self.record["data"].get("flaws", ()))
             dates = np.array(labels, "datetime64") if header[0] == "Date" else None
-            return Dataset(tuple(header[1:]), dates, values, kind, Reading(flaws=flaws))
+            read = Reading(self.record["data"]["source"], self.record["data"]["field"], flaws=flaws)
+            return Dataset(tuple(header[1:]), dates, values, kind, read)
 
     @cached_property
     def target(self) -> Floats:
