@@ -28,7 +28,7 @@ def read_shots(path: Path, assets: Sequence[str], settings: DataConfig) -> tuple
         is_array = file.read(len(_NPY_MAGIC)) == _NPY_MAGIC
     shots = _read_array(path, len(assets)) if is_array else _read_table(path, assets, settings)
     is_known = np.isfinite(shots)
-    if empty := [asset for asset, has in zip(assets, is_known.any(axis=0), strict=True) if not has]:
+    if empty := [asset for asset, has in zip(assets, is_known.sum(axis=0), strict=True) if not has]:
         raise InputError(f"{path.name} has no values for {listing(empty)}. Give every detector's.")
     is_whole = is_known.all(axis=1)
     return (shots if is_whole.all() else shots[is_whole]), int((~is_whole).sum())

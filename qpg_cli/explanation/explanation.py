@@ -1,7 +1,7 @@
 """Everything that `qpg explain` says about a model, as numbers."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -153,7 +153,7 @@ class Explanation:
             ],
             "hardness": self.phase_space.summary() if self.phase_space else None,
             "vacuum_share": self.vacuum_share,
-            "parts": [demand._asdict() for demand in self.bill],
+            "parts": [asdict(demand) for demand in self.bill],
             "platforms": platforms_left(self.bill),
             "squeezing_budget": [
                 allowance._asdict() | {"hardware": budget.hardware.get(allowance.squeezing_db)}

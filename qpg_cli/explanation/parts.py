@@ -1,7 +1,7 @@
 """The bill of parts: what a circuit demands, beside the figures that the paper cites."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -21,7 +21,8 @@ _NONLINEAR_PARTS = {
 }
 
 
-class Demand(NamedTuple):
+@dataclass(frozen=True)
+class Demand:
     """`value` is the largest of `count` parts. `platforms` are those that it does not rule out.
 
     Where the paper cites no figure to judge it by, `platforms` is None.

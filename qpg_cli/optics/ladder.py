@@ -45,9 +45,9 @@ class Ladder:
             own, norm = slice(start, start := start + state.ndim), np.vdot(state, state)
             mean[own] = means = np.array([np.vdot(state, each) for each in once]) / norm
             twice = [[np.vdot(state, _lowered(a, j)) for j in range(state.ndim)] for a in once]
-            pairing[own, own] = twice / norm - np.outer(means, means)
+            pairing[own, own] = np.divide(twice, norm) - np.outer(means, means)
             overlaps = [[np.vdot(b, a) for b in once] for a in once]
-            number[own, own] = overlaps / norm - np.outer(means, means.conj())
+            number[own, own] = np.divide(overlaps, norm) - np.outer(means, means.conj())
         return cls.about(mean, pairing, number)
 
     @property

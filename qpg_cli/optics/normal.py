@@ -17,7 +17,7 @@ def elliptical_log_density(centred: Floats, factor: Floats, degrees: float = mat
     return radial_log_density(distances, degrees, np.sum(~np.isnan(centred), axis=1)) - log_volumes
 
 
-def mahalanobis(centred: Floats, factor: Floats) -> tuple[Floats, Floats]:
+def mahalanobis(centred: Floats, factor: np.ndarray) -> tuple[Floats, Floats]:
     """Each row's squared distance, and ½ log det of the scatter matrix, over its observed cells."""
     is_missing, whitening = np.isnan(centred), np.linalg.inv(factor)
     whitened = np.where(is_missing, 0, centred) @ whitening.T

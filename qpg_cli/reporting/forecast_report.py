@@ -72,7 +72,9 @@ class ForecastReport:
     def _comparison_table(self) -> Table:
         forecast, weights = self.forecast, self.forecast.weights
         covariances = (forecast.covariance, forecast.long_run_covariance)
-        volatilities = (self._amount(np.sqrt(weights @ each @ weights)) for each in covariances)
+        volatilities = (
+            self._amount(float(weights @ each @ weights) ** 0.5) for each in covariances
+        )
         rows: list[list[Cell]] = [["Portfolio's volatility", *volatilities]]
         if len(weights) > 1:
             pairs = np.triu_indices(len(weights), 1)

@@ -113,9 +113,9 @@ def _flaws_table(explanation: Explanation) -> Table:
         "detectors": "loss at each detector",
     }
     rows = [
-        (names[kind], f"{amount:g} {unit}", *scores)
+        (names[kind], f"{amount:g} {unit}", mse_full, max_residual)
         for unit, damages in (("dB", explanation.loss), ("rad", explanation.sensitivity))
-        for kind, amount, *scores in damages
+        for kind, amount, mse_full, max_residual in damages
     ]
     trials = trial_count(explanation.model.circuit.modes)
     caption = (

@@ -43,4 +43,6 @@ def command(
     """Score a run beside a normal and a Student t, and write its plots and report."""
     from qpg_cli.workflows.evaluate import evaluate
 
-    perform(lambda: evaluate(run, overrides or (), runs_dir, on, transmission, device, units), as_json)
+    perform(
+        lambda: evaluate(run, overrides or (), runs_dir, on, transmission, device, units), as_json
+    )

@@ -136,7 +136,7 @@ def joint_moments(state: np.ndarray, weights: np.ndarray) -> list[float]:
     """The first four moments of 2·Re(z·a) in normal order, for z = `weights`."""
     kets = [state]
     for _ in range(4):
-        kets.append(sum(weight * lowered(kets[-1], axis) for axis, weight in enumerate(weights)))
+        kets.append(np.asarray(sum(w * lowered(kets[-1], axis) for axis, w in enumerate(weights))))
     return [
         sum(math.comb(order, p) * np.vdot(kets[p], kets[order - p]).real for p in range(order + 1))
         for order in range(1, 5)

@@ -131,7 +131,8 @@ class Sources:
 
     def _bands(self, gates: Sequence[Operation], levels: int) -> dict[tuple[int, ...], np.ndarray]:
         """By (q, p), the elements <n − q + p| a†ᵖ·aᑫ |n> as seen from before these gates."""
-        photons, bands = np.arange(levels), {}
+        photons = np.arange(levels)
+        bands: dict[tuple[int, ...], np.ndarray] = {}
         for q, p in [(0, 0), *all_powers(2)]:
             left = (photons - q).clip(0)
             logs = (gammaln(photons + 1) + gammaln(left + p + 1)) / 2 - gammaln(left + 1)

@@ -81,7 +81,7 @@ def _remembering(
     levels = (1 - (1 - np.array(LEVELS)) * shots / worst).tolist()
     means = model.memory.mean
 
-    def gains(chosen: Floats, matrix: Floats, weights: Floats) -> Floats:
+    def gains(chosen: np.ndarray, matrix: Floats, weights: Floats) -> Floats:
         assets = np.flatnonzero(weights)
         moves = chosen @ matrix[assets].T + means[assets]
         return outcomes(moves, model.is_of_returns) @ weights[assets]

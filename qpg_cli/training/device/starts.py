@@ -55,7 +55,7 @@ class Starts:
         squeezing, alignment, angles = self._chip.split(settings)
         by_source = layout.source_modes()
         inputs = [mode for source in sources for mode in by_source[source]]
-        matrix = mesh_matrix(angles, layout.modes, depth)[np.ix_(outputs, inputs)]
+        matrix = mesh_matrix(angles, layout.modes, depth)[np.ix_(outputs, np.array(inputs))]
         return self._realised(squeezing[sources], alignment[sources], matrix)
 
     def _realised(self, squeezing: Floats, alignment: Floats, matrix: Floats) -> Floats:
