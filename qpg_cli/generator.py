@@ -1,6 +1,7 @@
 """The scikit-learn estimator: tables in, tables out, and no files unless they are asked for."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -15,6 +16,7 @@ from qpg_cli.config.schema import Config
 from qpg_cli.config.sweep import flattened
 from qpg_cli.config.validation import validated
 from qpg_cli.datasets.frames import dataset_from_frame
+from qpg_cli.datasets.spacing import longest_period
 from qpg_cli.errors import InputError
 from qpg_cli.families.fitting import Fitted, fit_model
 from qpg_cli.model import Model
@@ -173,9 +175,24 @@ class PhotonicGenerator(DensityMixin, BaseEstimator):
     def _model_after(self, later: Any) -> Model:
         if later is None:
             return self._model_before(None)
-        index = _dates_of(later)
+        index, table = _dates_of(later), self._table(later)
+        dates, last, before = (
+            self.dataset_.dates,
+            self.dataset_.values[-1:],
+            self._model_before(later),
+        )
+        is_next = not np.array_equal(table[:1], last, equal_nan=True)
+        if index is not None and dates is not None and len(index):
+            is_next = index[0] > dates[-1]
+            if before.memory and (index[0] - dates[-1]).total_seconds() > longest_period(dates):
+                raise InputError(
+                    f"The later rows start on {index[0]:%Y-%m-%d}, so rows are missing. Pass rows "
+                    f"that reach back to {dates[-1]}, the last that was fitted."
+                )
+        if is_next and self.model_.kind == "prices":
+            table = np.r_[last, table]  # or the first new return would be lost
         as_of = None if index is None else index.max().isoformat().removesuffix("T00:00:00")
-        return self._model_before(later).after(self._observations(later), as_of)
+        return before.after(self._observations(table), as_of)
 
     def _config(self) -> Config:
         stated = {key: getattr(self, name) for name, key in _CONFIG_KEYS.items()}
@@ -205,10 +222,13 @@ class PhotonicGenerator(DensityMixin, BaseEstimator):
     def _rng(self) -> np.random.Generator:
         return np.random.default_rng(self.random_state)
 
+    def _table(self, X: Any) -> Floats:
+        """In the model's order. A model of unnamed columns takes them by position."""
+        return self.model_.in_order(X if hasattr(self, "feature_names_in_") else np.asarray(X))
+
     def _observations(self, X: Any) -> Floats:
-        """In the model's units and order. A model of unnamed columns takes them by position."""
-        rows = self.model_.in_order(X if hasattr(self, "feature_names_in_") else np.asarray(X))
-        kind = self.model_.kind
+        """In the model's units."""
+        rows, kind = self._table(X), self.model_.kind
         if (least := {"prices": 0, "returns": -1}.get(kind)) is None:
             return rows
         if (rows <= least).any():
@@ -220,8 +240,13 @@ class PhotonicGenerator(DensityMixin, BaseEstimator):
 
 
 def _dates_of(X: Any) -> pd.DatetimeIndex | None:
-    index = getattr(X, "index", None)
-    return index.tz_localize(None) if isinstance(index, pd.DatetimeIndex) else None
+    """Text counts too, as `read_csv` leaves it, or an overlap would be followed twice."""
+    if isinstance(X, pd.DataFrame | pd.Series) and not pd.api.types.is_numeric_dtype(X.index):
+        with suppress(ValueError, TypeError):
+            is_parsed = isinstance(X.index, pd.DatetimeIndex)
+            index = X.index if is_parsed else X.index.astype(str)
+            return pd.to_datetime(index, format="ISO8601").tz_localize(None)
+    return None
 
 
 def _checked(n_samples: int) -> int:

@@ -139,3 +139,16 @@ PhotonicGenerator().fit([[0.01, 0.02], [0.0, -0.01], [-0.02, 0.01], [0.03, 0.0]]
 assert not {"qpg_cli.store", "qpg_cli.reporting"} & sys.modules.keys()
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_later_prices_are_followed_once_each_wherever_they_start():
+    generator = PhotonicGenerator(kind="prices", memory=True, random_state=0).fit(PRICES[:300])
+    prices = PRICES[:303].copy()
+    prices.iloc[300:] *= 0.9
+    whole = generator.forecast(later=prices, n_samples=100).volatility
+    assert (whole > 1.5 * generator.forecast(n_samples=100).volatility).all()
+    as_text = prices.set_axis(prices.index.astype(str))
+    for later in (prices[300:], prices[299:], prices.values[300:], as_text[297:]):
+        np.testing.assert_allclose(generator.forecast(later=later, n_samples=100).volatility, whole)
+    with pytest.raises(InputError, match="rows are missing"):
+        generator.forecast(later=PRICES[320:])
