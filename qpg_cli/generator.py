@@ -149,7 +149,9 @@ class PhotonicGenerator(DensityMixin, BaseEstimator):
             "circuit.ansatz": opened.model.circuit.ansatz,
             "evaluate.weights": opened.settings.evaluate.weights,
         }
-        named = {name: settings.pop(key) for name, key in _CONFIG_KEYS.items() if key in settings}
+        named: dict[str, Any] = {
+            name: settings.pop(key) for name, key in _CONFIG_KEYS.items() if key in settings
+        }
         generator = cls(**named, settings=settings, random_state=opened.settings.sample.seed)
         generator.dataset_, generator.training_ = opened.dataset, opened.fitted()
         return generator._with(generator.training_, pd.Index(opened.model.assets))
