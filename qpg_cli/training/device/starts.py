@@ -94,7 +94,8 @@ class Starts:
         mesh, layout = self._chip.mesh, self._chip.layout
         covariance, angles = self._target[np.ix_(order, order)], np.empty(mesh.splitters)
         # Light moves one mode a column, so a wide chip needs a centre in each stretch.
-        stretch = mesh.modes / np.ceil(mesh.modes / (2 * len(mesh.layers)))
+        needed = mesh.modes / (2 * len(mesh.layers))
+        stretch = mesh.modes / max(self._rng.choice([np.floor(needed), np.ceil(needed)]), 1)
         for first, span in reversed(mesh.layers):
             a = np.arange(first, mesh.modes - 1, 2)
             gap = covariance[a, a] - covariance[a + 1, a + 1]
