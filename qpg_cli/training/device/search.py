@@ -83,7 +83,8 @@ class Search:
         if self._has_jacobian:
             affordable = min(_JACOBIAN_WORK / entries, _STEPS_PER_SQUARED_MODE * problem.modes**2)
         else:
-            affordable = _GRADIENT_WORK / (len(chip.mesh.layers) * problem.modes**2)
+            moments = 2 if chip.device.phase_jitter else 1
+            affordable = _GRADIENT_WORK / (moments * len(chip.mesh.layers) * problem.modes**2)
         self._steps = min(int(affordable), most_steps)
         self._enough = _EXACT_COST if self._has_jacobian else _NEGLIGIBLE_COST
         self._advance: progress.Advance = lambda _: None
