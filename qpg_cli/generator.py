@@ -15,6 +15,7 @@ from qpg_cli.config.loading import with_values
 from qpg_cli.config.schema import Config
 from qpg_cli.config.sweep import flattened
 from qpg_cli.config.validation import validated
+from qpg_cli.datasets.dataset import Dataset
 from qpg_cli.datasets.frames import dataset_from_frame
 from qpg_cli.datasets.spacing import longest_period
 from qpg_cli.errors import InputError
@@ -32,6 +33,7 @@ _CONFIG_KEYS = {
     **{name: f"circuit.{name}" for name in ("kappa", "transmission", "device")},
     "weights": "evaluate.weights",
 }
+_KNOWN_ROWS = 60  # enough to measure a usual move
 
 
 @dataclass(eq=False, repr=False)
@@ -115,8 +117,9 @@ class PhotonicGenerator(DensityMixin, BaseEstimator):
         return model.unit_map(self._units).finished(paths)
 
     def score_samples(self, X: Any) -> Floats:
-        """The log density of each row, in the units that `sample` gives. Prices give one fewer.
+        """The log density of each row, in the units that `sample` gives.
 
+        Prices are read as `fit` reads them, and have a score for each row of returns.
         With memory, it is the density given the rows before, in `X` and among the fitted ones.
         """
         check_is_fitted(self)
@@ -177,12 +180,8 @@ class PhotonicGenerator(DensityMixin, BaseEstimator):
     def _model_after(self, later: Any) -> Model:
         if later is None:
             return self._model_before(None)
-        index, table = _dates_of(later), self._table(later)
-        dates, last, before = (
-            self.dataset_.dates,
-            self.dataset_.values[-1:],
-            self._model_before(later),
-        )
+        index, table, before = _dates_of(later), self._table(later), self._model_before(later)
+        dates, last = self.dataset_.dates, self.dataset_.values[-1:]
         is_next = not np.array_equal(table[:1], last, equal_nan=True)
         if index is not None and dates is not None and len(index):
             is_next = index[0] > dates[-1]
@@ -191,10 +190,14 @@ class PhotonicGenerator(DensityMixin, BaseEstimator):
                     f"The later rows start on {index[0]:%Y-%m-%d}, so rows are missing. Pass rows "
                     f"that reach back to {dates[-1]}, the last that was fitted."
                 )
-        if is_next and self.model_.kind == "prices":
-            table = np.r_[last, table]  # or the first new return would be lost
         as_of = None if index is None else index.max().isoformat().removesuffix("T00:00:00")
-        return before.after(self._observations(table), as_of)
+        if is_next and self.model_.kind == "prices":
+            # The last fitted prices give the first new return, and tell a split from a usual move.
+            known = self.dataset_.only(slice(-_KNOWN_ROWS, None))
+            days = None if index is None or known.dates is None else np.r_[known.dates, index]
+            read = self._read(np.r_[known.values, table], days).only(slice(known.rows - 1, None))
+            return before.after(_returns_of(read), as_of)
+        return before.after(self._observations(later), as_of)
 
     def _config(self) -> Config:
         stated = {key: getattr(self, name) for name, key in _CONFIG_KEYS.items()}
@@ -238,7 +241,19 @@ class PhotonicGenerator(DensityMixin, BaseEstimator):
                 f"This generator takes {kind}, which are above {least}; got {np.nanmin(rows):g}. "
                 f"Pass {kind}, as it was fitted to."
             )
-        return np.diff(np.log(rows), axis=0) if kind == "prices" else np.log1p(rows)
+        return _returns_of(self._read(rows, _dates_of(X))) if kind == "prices" else np.log1p(rows)
+
+    def _read(self, table: Floats, dates: Any) -> Dataset:
+        """As `fit` reads a table: on one calendar, with its splits and false prices settled."""
+        assets = self.model_.assets
+        whole = {"assets": assets, "start": None, "end": None, "column": None}
+        settings = self._config().data.model_copy(update=whole)
+        return dataset_from_frame(pd.DataFrame(table, dates, list(assets)), settings)
+
+
+def _returns_of(prices: Dataset) -> Floats:
+    assert prices.observations is not None
+    return prices.observations
 
 
 def _dates_of(X: Any) -> pd.DatetimeIndex | None:

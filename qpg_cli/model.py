@@ -135,6 +135,8 @@ class Model:
         if hasattr(rows, "keys"):
             rows = rows[self._labels_in_order(list(rows.keys()))]
         try:
+            if hasattr(rows, "iloc"):  # pandas' own NA is no float
+                rows = rows.astype(float)
             table = np.atleast_2d(np.asarray(rows, float))
         except (TypeError, ValueError):
             raise InputError("The rows must be a table of numbers, a column an asset.") from None

@@ -152,3 +152,18 @@ def test_later_prices_are_followed_once_each_wherever_they_start():
         np.testing.assert_allclose(generator.forecast(later=later, n_samples=100).volatility, whole)
     with pytest.raises(InputError, match="rows are missing"):
         generator.forecast(later=PRICES[320:])
+
+
+def test_later_prices_are_read_as_the_fitted_ones():
+    generator = PhotonicGenerator(kind="prices", ansatz="pairs", random_state=0).fit(PRICES[:300])
+    later = PRICES[300:]
+    slipped, blank = later.copy(), later.astype("Float64")
+    slipped.iloc[50, 0], blank.iloc[50, 0] = 100 * later.iloc[50, 0], pd.NA
+    assert generator.score(slipped) == generator.score(blank)
+    weekends = later.asfreq("D").assign(A=later["A"].asfreq("D").interpolate())
+    assert generator.score(weekends) == generator.score(later[::-1]) == generator.score(later)
+    with pytest.raises(InputError, match="splits"):
+        generator.forecast(later=later[:1] / [4, 1, 1])
+    generator.set_params(settings={"data.splits": "adjust"})
+    split = later.assign(A=later["A"] * np.where(np.arange(len(later)) < 50, 4, 1))
+    assert generator.score(split) == pytest.approx(generator.score(later))

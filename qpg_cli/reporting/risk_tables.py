@@ -133,7 +133,9 @@ def _leads(score: Score) -> str:
         lead = score.by_model["circuit"]["log_likelihood"] - score.by_model[name]["log_likelihood"]
         if name in score.intervals and math.isfinite(lead):
             low, high = score.intervals[name][:, 0]
-            leads.append(f"{lead:+z.3f} ({low:z.3f} to {high:z.3f}) over the {MODEL_NAMES[name]}")
+            form = ".3f" if abs(lead) < 1e6 else ".3g"  # one absurd row can give 200 digits
+            span = f"{low:z{form}} to {high:z{form}}"
+            leads.append(f"{lead:+z{form}} ({span}) over the {MODEL_NAMES[name]}")
     return f"Circuit's log-likelihood lead: {', '.join(leads)}." if leads else ""
 
 

@@ -19,7 +19,10 @@ from qpg_cli.model import Model
 from qpg_cli.store.inputs import remember_input
 from qpg_cli.store.trained import TrainedRun
 
-_SHOTS = "If it holds homodyne shots, add --units raw; if standardised samples, --units standard."
+_SHOTS = (
+    "If it holds homodyne shots, add --units raw to 'qpg evaluate'; if standardised samples, "
+    "--units standard."
+)
 _MOST_NEGATIVE_PRICES, _NORMAL_MEDIAN_SIZE = 0.1, 0.67
 # Daily rows against weekly ones are 7 times apart, and monthly against quarterly 3.
 _MOST_PERIOD_RATIO = 2.5
