@@ -7,6 +7,7 @@ Positions have shape (1, points) for a single mode and (2, points) for a pair. R
 import math
 from dataclasses import dataclass
 from decimal import MAX_EMAX, MIN_EMIN, Decimal, localcontext
+from itertools import accumulate
 
 import numpy as np
 
@@ -21,6 +22,9 @@ _NEAR_REACH = 70.0
 # Smaller densities are summed again with more digits, of which the last few are noise.
 _DIGITS, _NOISY_DIGITS = (40, 120, 400), 8
 _FARTHEST = 1e100
+# A scaled sum keeps terms within this many nats of the largest. Its square is good to the second.
+_KEPT_NATS, _TRUSTED_NATS = 36.0, 25.0
+_MOST_TERMS = 100_000
 
 
 @dataclass(frozen=True)
@@ -40,12 +44,39 @@ class KerrSource:
         return (weights.real @ basis) ** 2 + (weights.imag @ basis) ** 2
 
     def log_density(self, positions: Floats, phases: Floats) -> Floats:
-        """Where a point is too far out for every phase, one phase stands for them all."""
+        """Where a point is too far out for every phase, the likeliest phases are still exact."""
         density = self.density(positions, phases)
         logs = np.log(density + _NEGLECTED)
         for point in np.flatnonzero(density.max(axis=0) < _TRUSTED_DENSITY):
-            logs[:, point] = self._far(positions[:, point], phases[density[:, point].argmax()])
+            logs[:, point], noise = self._scaled_sum(positions[:, point], phases)
+            if logs[:, point].max() <= noise:
+                best = self._far(positions[:, point], phases[logs[:, point].argmax()])
+                logs[:, point] = np.minimum(logs[:, point], best)
         return logs
+
+    def _scaled_sum(self, point: Floats, phases: Floats) -> tuple[Floats, float]:
+        """Log densities from the largest terms of `_long_sum`, and the level of their noise."""
+        ratio, reach = max(math.tanh(self.squeezing), 1e-100), min(np.abs(point).max(), _FARTHEST)
+        count = int(reach**2 / 4 + 4 * reach + 4 - 2 * _KEPT_NATS / math.log(ratio))
+        if count > _MOST_TERMS:
+            return np.zeros(len(phases)), math.inf
+        if self.is_pair:
+            steps = _hermite_ratios(point[0], count) * _hermite_ratios(point[1], count)
+        else:
+            steps = -_hermite_ratios(point[0], 2 * count).reshape(-1, 2).prod(axis=1) / 2
+        steps = np.append(1, ratio * steps / np.arange(1, count + 1))
+        sizes = np.log(np.abs(steps)).cumsum()
+        first, last = np.flatnonzero(sizes > sizes.max() - _KEPT_NATS)[[0, -1]]
+        m = np.arange(first, last + 1)
+        terms = np.exp(sizes[m] - sizes.max() + 1j * self.kerr_angle * m**2)
+        terms *= np.sign(steps[m]).cumprod()
+        sums = np.abs(np.polynomial.polynomial.polyval(np.exp(1j * phases), terms))
+        largest = 2 * sizes.max() + self._log_envelope(point)
+        return largest + 2 * np.log(sums + 1e-300), largest - _TRUSTED_NATS
+
+    def _log_envelope(self, point: Floats) -> float:
+        norm = len(point) * math.log(math.sqrt(2 * math.pi) * math.cosh(self.squeezing))
+        return float(-point @ point / 2 - norm)
 
     def _far(self, point: Floats, phase: float) -> float:
         """Exact down to 1e-780. Past that it is an upper bound: the widest normal's tail."""
@@ -70,8 +101,7 @@ class KerrSource:
                 total += weight * value
                 weight, step = weight @ step / m, step @ turn
             log_square = float((total @ total).ln())
-        norm = len(point) * math.log(math.sqrt(2 * math.pi) * math.cosh(self.squeezing))
-        return float(log_square - point @ point / 2 - norm)
+        return log_square + self._log_envelope(point)
 
 
 def _long(value: complex) -> np.ndarray:
@@ -85,3 +115,10 @@ def _hermite_polynomials(position: float, count: int) -> np.ndarray:
     for n in range(1, count - 1):
         values.append(y * values[n] - n * values[n - 1])
     return np.array(values)
+
+
+def _hermite_ratios(position: float, count: int) -> Floats:
+    """He_n/He_(n−1) for n = 1 … count, which neither overflow nor underflow."""
+    y = math.copysign(max(abs(position), 1e-30), position)
+    ratios = accumulate(range(1, count), lambda last, n: y - n / last or 1e-30, initial=y)
+    return np.fromiter(ratios, float, count)

@@ -188,3 +188,11 @@ def test_an_ancilla_in_the_vacuum_changes_nothing():
     bare = random_circuit("single", 1, kappa=0.01)
     idle, points = driven(bare, [(0.0, [1.0])]), np.c_[[0.5, 40]]
     assert idle.log_density(points) == pytest.approx(bare.log_density(points))
+
+
+def test_a_far_point_has_its_own_density_at_each_phase():
+    phases = np.array([-0.9, -0.5, -0.1])
+    found = KerrSource(False, 1.0, 0.003).log_density(np.array([[30.0]]), phases + np.pi)
+    expected = [precise_log_density(False, 1.0, 0.003, np.pi + p, [30.0], 600, 120) for p in phases]
+    assert max(expected) < -40 and np.ptp(expected) > 1
+    assert found[:, 0] == pytest.approx(expected, abs=1e-2)
