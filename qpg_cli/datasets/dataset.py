@@ -10,6 +10,7 @@ import numpy as np
 
 from qpg_cli.datasets.flaws import FLAW_TITLES, Flaw
 from qpg_cli.datasets.moments import Moments, estimate_moments
+from qpg_cli.datasets.shrinkage import shrunk_means
 from qpg_cli.datasets.spacing import is_long_gap
 from qpg_cli.errors import InputError
 from qpg_cli.optics import Floats
@@ -128,7 +129,10 @@ class Dataset:
         if training is None:
             correlation = correlation_of((self.values + self.values.T) / 2)
             return Moments(np.zeros(self.rows), np.ones(self.rows), correlation)
-        return estimate_moments(training, shrunk)
+        moments = estimate_moments(training, shrunk)
+        if not shrunk or self.kind == "values":  # values have no common mean to be drawn towards
+            return moments
+        return replace(moments, mean=shrunk_means(moments.mean, moments.deviation, len(training)))
 
     def target(self, holdout: float = 0) -> Floats:
         """The Pearson correlation matrix of the training rows."""

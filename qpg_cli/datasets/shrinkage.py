@@ -1,4 +1,4 @@
-"""A correlation matrix with its sampling noise shrunk away, by cross-validation.
+"""Moments with their sampling noise shrunk away: a correlation matrix by cross-validation.
 
 A sample's smallest eigenvalues are too small, so a portfolio along them looks safer than it is.
 Here each eigenvector gets the variance that it has on rows that did not help to find it (Abadir,
@@ -16,6 +16,9 @@ _FOLDS = 6
 # volatility to this power. Variances are measured on the rows as they are.
 _DAMPING = 0.75
 _MOST_FACTORS, _ASSETS_A_FACTOR, _ROWS_A_FACTOR = 10, 20, 12
+# Noise in the means gives the best portfolio a gain of up to √(assets/rows) deviations a row. Near
+# 2.3, a normal's expected shortfall at 97.5%, even its worst days would look like gains.
+_MOST_ASSETS_A_ROW = 2
 
 
 def shrunk_correlation(standard: Floats, correlation: Floats) -> Floats:
@@ -47,6 +50,16 @@ def shrunk_correlation(standard: Floats, correlation: Floats) -> Floats:
     shrunk = factor @ factor.T
     np.fill_diagonal(shrunk, 1)
     return shrunk
+
+
+def shrunk_means(mean: Floats, deviation: Floats, count: int) -> Floats:
+    """Returns' means, drawn towards one Sharpe ratio where assets far outnumber the rows.
+
+    The equal-weight portfolio keeps its mean.
+    """
+    kept = np.sqrt(_MOST_ASSETS_A_ROW * count / len(mean))
+    common = deviation * mean.sum() / deviation.sum()
+    return common + kept * (mean - common) if kept < 1 else mean
 
 
 def _principal_axes(rows: Floats) -> tuple[Floats, Floats]:

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from qpg_cli.datasets.dataset import Dataset
 from qpg_cli.errors import InputError
 from qpg_cli.families.driven.fitting import search
 from qpg_cli.families.driven.fitting.design import Design
@@ -120,6 +121,16 @@ def test_no_portfolio_promises_a_gain_in_its_tail_on_few_rows():
     best_ratio = np.linalg.solve(covariance, model.mean)
     gains = np.sort(model.sample(20_000, np.random.default_rng(0)) @ best_ratio)
     assert gains[:500].mean() < 0
+
+
+def test_noise_in_the_means_of_many_returns_promises_no_gain_either():
+    rows = factor_returns(20, 300, tail=5)
+    names = tuple(map(str, range(300)))
+    moments = Dataset(names, None, rows, "returns").moments(shrunk=True)
+    ratios = moments.mean / moments.deviation
+    assert ratios @ np.linalg.solve(moments.correlation, ratios) < 1.8**2
+    assert moments.mean.mean() == pytest.approx(np.log1p(rows).mean())
+    assert np.allclose(Dataset(names, None, rows, "values").moments(0, True).mean, rows.mean(0))
 
 
 @pytest.mark.parametrize("scale", [1e-200, 1e200])
