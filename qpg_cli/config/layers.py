@@ -40,7 +40,8 @@ def checked_layers(layers: tuple[str, ...]) -> tuple[str, ...]:
         fault = "subtracts a photon from" if "subtract" in layers else "never leaves"
         raise ValueError(
             f"circuit.layers {fault} the vacuum, which has no photons. "
-            f"The nearest order that can be trained is {listed(('squeeze', *layers))}."
+            "The nearest order that can be trained at any width is "
+            f"{listed(nearest_wide(('squeeze', *layers)))}."
         )
     return layers
 

@@ -159,3 +159,18 @@ def test_the_cutoff_follows_the_state_or_is_refused():
     assert squeezed(1).covariance().item() == pytest.approx(np.exp(-2), abs=1e-10)
     with pytest.raises(CutoffExceeded, match="does not fit in 200"):
         squeezed(2.5).covariance()
+
+
+@pytest.mark.parametrize("alpha", [12, 15, 25j, 40])
+@pytest.mark.parametrize("after_a_mesh", [False, True])
+def test_a_state_that_the_cutoff_would_reflect_is_refused(alpha, after_a_mesh):
+    layers = [layer("mesh", np.eye(1))] * after_a_mesh + [layer("displace", [alpha])]
+    with pytest.raises(CutoffExceeded):
+        CustomCircuit.of([*layers, layer("kerr", [0.1])], 1).mean()
+
+
+def test_a_strongly_squeezed_gaussian_source_has_no_negativity():
+    layers = [layer("squeeze", [1.4, 0.5]), layer("kerr", [0, 0.5])]
+    gaussian, kerr = CustomCircuit.of(layers, 2).phase_space().sources
+    assert (gaussian.negativity, gaussian.vanishes_at_transmission) == (0, 1)
+    assert kerr.negativity > 0.01

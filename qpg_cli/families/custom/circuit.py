@@ -184,7 +184,8 @@ class CustomCircuit(Circuit):
                 "through a complex mesh, and their Wigner functions are negative. 'qpg export' "
                 "writes it for a device or a simulator, and 'qpg evaluate' needs no samples. For "
                 "samples here, train with mesh in place of complex-mesh, with "
-                f"circuit.transmission: 0.5, or on at most {FEW_MODES} assets."
+                "circuit.transmission: 0.5 and no squeeze after a mesh, or on at most "
+                f"{FEW_MODES} assets."
             )
         return Sampler(
             engine.draw,

@@ -5,7 +5,8 @@ state keeps away from the cutoff, so each result carries its `overflow`: the pro
 top levels, summed over the columns of gates.
 """
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -24,6 +25,9 @@ NEGLIGIBLE_OVERFLOW = 1e-20
 MOST_OVERFLOW = 1e-8
 _FIRST_CUTOFF = 12
 _CUTOFF_GROWTH = 1.3
+# A truncated gate reflects a state off the cutoff. In steps this short, it is seen there.
+_LONGEST_STEPS = {"displace": 4.0, "squeeze": 0.5}
+_MOST_STEPS = 64  # these cross the largest cutoff several times
 
 
 class CutoffExceeded(InputError):
@@ -46,7 +50,7 @@ def source_states(
         xp.zeros((modes, cutoff), "complex64") + np.eye(cutoff)[0],
         xp.zeros(modes),
     )
-    for layer in layers:
+    for layer in _in_steps(layers, arrays):
         for kind, _, values in layer.gates(modes):
             amplitudes = _one_mode_gates(kind, values[:, None], amplitudes, arrays)
             if kind == "subtract":
@@ -73,7 +77,7 @@ def evolved(amplitudes: Array, layers: Sequence[Layer], arrays: Arrays = NUMPY) 
     photons = np.ix_(*[np.arange(cutoff)] * modes)
     is_top = sum(xp.asarray(each) for each in photons) >= cutoff - TOP_LEVELS
     overflow = (squared_modulus(amplitudes) * is_top).sum()
-    for layer in layers:
+    for layer in _in_steps(layers, arrays):
         matrices = None
         for kind, on, values in layer.gates(modes):
             if kind == "beamsplitter":
@@ -136,6 +140,17 @@ def lowered(amplitudes: Array, axis: int = -1, arrays: Arrays = NUMPY) -> Array:
 
 
 _PHASE_POWERS = {"phase": 1, "kerr": 2}
+
+
+def _in_steps(layers: Sequence[Layer], arrays: Arrays) -> Iterator[Layer]:
+    """The same layers up to a global phase. A fit takes them whole, and its result is checked."""
+    for layer in layers:
+        if arrays.has_gradients or layer.kind not in _LONGEST_STEPS:
+            yield layer
+            continue
+        steps = math.ceil(np.abs(layer.settings).max() / _LONGEST_STEPS[layer.kind])
+        steps = min(max(steps, 1), _MOST_STEPS)
+        yield from [Layer(layer.kind, layer.settings / steps)] * steps
 
 
 def _one_mode_gates(kind: str, values: Array, amplitudes: Array, arrays: Arrays) -> Array:

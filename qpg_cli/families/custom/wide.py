@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from qpg_cli.config.layers import NON_GAUSSIAN
 from qpg_cli.families.custom import fock, hermite
 from qpg_cli.families.custom.channel import gaussian_channel
 from qpg_cli.families.custom.layers import Layer, first_mesh
@@ -28,7 +29,12 @@ def sources_of(layers: Sequence[Layer], modes: int) -> tuple[fock.State, list[So
     """The states that enter the first mesh: together, and each at its own cutoff."""
     own = layers[: first_mesh([layer.kind for layer in layers])]
     state = fock.converged(lambda cutoff: fock.source_states(own, modes, cutoff), LARGEST_CUTOFF)
-    return state, [Source(fock.trimmed(row, fock.NEGLIGIBLE_OVERFLOW)) for row in state.amplitudes]
+    is_gaussian = np.full(modes, True)
+    for layer in own:
+        for kind, _, values in layer.gates(modes):
+            is_gaussian &= (values == 0) | (kind not in NON_GAUSSIAN)
+    amplitudes = [fock.trimmed(row, fock.NEGLIGIBLE_OVERFLOW) for row in state.amplitudes]
+    return state, list(map(Source, amplitudes, is_gaussian.tolist()))
 
 
 class _Quadrature(NamedTuple):

@@ -72,6 +72,7 @@ class Source:
     """One mode's pure state, as its amplitudes of 0, 1, 2, … photons."""
 
     amplitudes: Complexes
+    is_gaussian: bool  # then any negativity in the series is the cutoff's
 
     @cached_property
     def series(self) -> Floats:
@@ -94,6 +95,8 @@ class Source:
 
     def negativity(self, transmission: float = 1.0) -> float:
         """The volume of W below zero, after loss."""
+        if self.is_gaussian:
+            return 0.0
         reach = math.sqrt(4 * transmission * len(self.amplitudes)) + 4
         grid = np.arange(-reach, reach, _GRID_STEP, dtype=np.float64)
         volume = -np.minimum(self.wigner(grid, grid, transmission), 0).sum() * _GRID_STEP**2
