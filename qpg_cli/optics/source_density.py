@@ -49,9 +49,9 @@ class KerrSource:
         logs = np.log(density + _NEGLECTED)
         for point in np.flatnonzero(density.max(axis=0) < _TRUSTED_DENSITY):
             logs[:, point], noise = self._scaled_sum(positions[:, point], phases)
-            if logs[:, point].max() <= noise:
-                best = self._far(positions[:, point], phases[logs[:, point].argmax()])
-                logs[:, point] = np.minimum(logs[:, point], best)
+            if logs[best := logs[:, point].argmax(), point] <= noise:
+                logs[best, point] = self._far(positions[:, point], phases[best])
+                logs[:, point] = np.minimum(logs[:, point], logs[best, point])
         return logs
 
     def _scaled_sum(self, point: Floats, phases: Floats) -> tuple[Floats, float]:
