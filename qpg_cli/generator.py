@@ -152,9 +152,7 @@ class PhotonicGenerator(DensityMixin, BaseEstimator):
             "circuit.ansatz": opened.model.circuit.ansatz,
             "evaluate.weights": opened.settings.evaluate.weights,
         }
-        named: dict[str, Any] = {
-            name: settings.pop(key) for name, key in _CONFIG_KEYS.items() if key in settings
-        }
+        named = {name: settings.pop(key) for name, key in _CONFIG_KEYS.items() if key in settings}
         generator = cls(**named, settings=settings, random_state=opened.settings.sample.seed)
         generator.dataset_, generator.training_ = opened.dataset, opened.fitted()
         return generator._with(generator.training_, pd.Index(opened.model.assets))
@@ -229,19 +227,21 @@ class PhotonicGenerator(DensityMixin, BaseEstimator):
 
     def _table(self, X: Any) -> Floats:
         """In the model's order. A model of unnamed columns takes them by position."""
-        return self.model_.in_order(X if hasattr(self, "feature_names_in_") else np.asarray(X))
-
-    def _observations(self, X: Any) -> Floats:
-        """In the model's units."""
-        rows, kind = self._table(X), self.model_.kind
-        if (least := {"prices": 0, "returns": -1}.get(kind)) is None:
-            return rows
-        if (rows <= least).any():
+        rows = self.model_.in_order(X if hasattr(self, "feature_names_in_") else np.asarray(X))
+        kind = self.model_.kind
+        if (rows <= (least := {"prices": 0, "returns": -1}.get(kind, -np.inf))).any():
             raise InputError(
                 f"This generator takes {kind}, which are above {least}; got {np.nanmin(rows):g}. "
                 f"Pass {kind}, as it was fitted to."
             )
-        return _returns_of(self._read(rows, _dates_of(X))) if kind == "prices" else np.log1p(rows)
+        return rows
+
+    def _observations(self, X: Any) -> Floats:
+        """In the model's units."""
+        rows, kind = self._table(X), self.model_.kind
+        if kind == "prices":
+            return _returns_of(self._read(rows, _dates_of(X)))
+        return np.log1p(rows) if kind == "returns" else rows
 
     def _read(self, table: Floats, dates: Any) -> Dataset:
         """As `fit` reads a table: on one calendar, with its splits and false prices settled."""

@@ -152,6 +152,8 @@ def test_later_prices_are_followed_once_each_wherever_they_start():
         np.testing.assert_allclose(generator.forecast(later=later, n_samples=100).volatility, whole)
     with pytest.raises(InputError, match="rows are missing"):
         generator.forecast(later=PRICES[320:])
+    with pytest.raises(InputError, match="Pass prices"):
+        generator.forecast(later=RETURNS[299:])
 
 
 def test_later_prices_are_read_as_the_fitted_ones():
