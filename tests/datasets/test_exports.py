@@ -80,6 +80,13 @@ def test_a_clock_that_gives_no_date_is_no_asset(clock):
     assert read("table.csv", kind="values", assets=["z"]).assets == ("z",)
 
 
+@pytest.mark.parametrize("form", ["%H%M", "%H%M%S"])
+def test_a_time_of_day_in_one_number_is_no_ticker(form):
+    table = PRICES.set_axis(pd.date_range("1990-01-01", periods=80, freq="3h"))
+    clocks = {"Datum": table.index.strftime("%Y%m%d"), "Zeit": table.index.strftime(form)}
+    assert_holds(read(written(pd.DataFrame(clocks, table.index).join(table))), table)
+
+
 def test_counts_are_no_clocks():
     counts = pd.DataFrame(
         {

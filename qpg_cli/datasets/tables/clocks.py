@@ -105,6 +105,8 @@ def _runs_like_dates(numbers: Floats, name: str) -> bool:
 
 def with_time_of_day(stamps: Stamps, numbers: Columns, used: list[int]) -> tuple[list[int], Stamps]:
     """Columns of hours and minutes, where they follow the dates and count up within each."""
+    if (minutes := _packed_minutes(numbers.get(max(used) + 1), stamps.local)) is not None:
+        return [*used, max(used) + 1], Stamps(stamps.local + minutes, stamps.offsets)
     for unit, most in (("h", 24), ("m", 59)):
         count, is_same = numbers.get(max(used) + 1), np.diff(stamps.local) == np.timedelta64(0)
         if count is None or not _is_whole(count) or np.nanmax(np.abs(count)) > most:
@@ -116,6 +118,19 @@ def with_time_of_day(stamps: Stamps, numbers: Columns, used: list[int]) -> tuple
         local = stamps.local + count.astype(f"timedelta64[{unit}]")
         used, stamps = [*used, max(used) + 1], Stamps(local, stamps.offsets)
     return used, stamps
+
+
+def _packed_minutes(column: Floats | None, dates: np.ndarray) -> np.ndarray | None:
+    """Times such as 930 or 093000, if they tick evenly through an hour or more of each date."""
+    if column is None or not _is_whole(column) or 2 * len(np.unique(dates)) > len(dates):
+        return None
+    hours, rest = np.divmod(column / (100 if np.nanmax(column) > 2400 else 1), 100)
+    ticks = np.unique((60 * hours + rest)[np.isfinite(column)])
+    is_time = _is_whole(rest) and np.nanmax(rest) < 60 and ticks[0] >= 0 and ticks[-1] <= 24 * 60
+    if not is_time or len(ticks) < 4 or np.ptp(ticks) < 60:
+        return None
+    is_even = np.mean(np.diff(ticks) == np.diff(ticks).min()) > 0.6
+    return (60 * hours + rest).astype("timedelta64[m]") if is_even else None
 
 
 def is_clock(numbers: Floats, name: str, is_first: bool, stamps: Stamps | None) -> bool:
@@ -146,7 +161,10 @@ def _repeats_the_dates(numbers: Floats, dates: np.ndarray) -> bool:
     year, month = years.astype(int) + 1970, (months - years).astype(int)
     spans = (days - months, days - years, hours - days, minutes - hours)
     parts = [year, year % 100, month, month // 3, *(span.astype(int) for span in spans)]
-    parts += [(weekdays(dates) + shift) % 7 for shift in (0, 1)]
+    weekday = [(weekdays(dates) + shift) % 7 for shift in (0, 1)]  # from Monday, or Sunday
+    parts += [*weekday, *(((days - years).astype(int) + 7 - day) // 7 for day in weekday)]
+    thursdays = days + 3 - weekday[0]  # an ISO week is in the year of its Thursday
+    parts.append((thursdays - thursdays.astype("datetime64[Y]")).astype(int) // 7)
     if any((numbers == part).all() or (numbers == part + 1).all() for part in parts):
         return True
     # Counts from any epoch, and periods written as 202403 or 20241.
@@ -154,9 +172,7 @@ def _repeats_the_dates(numbers: Floats, dates: np.ndarray) -> bool:
     offsets = [(numbers - count)[0] for count in counts if np.ptp(numbers - count) == 0]
     if offsets and (np.ptp(numbers) or 1 in offsets):
         return True
-    elapsed = (days - years).astype(int)
-    is_week = _is_whole(numbers) and numbers.max() < 54 and (numbers - elapsed / 7 + 1) % 52 < 4
-    if np.all(is_week) or (np.abs(numbers - year - elapsed / 365.25) < 0.1).all():
+    if (np.abs(numbers - year - (days - years).astype(int) / 365.25) < 0.1).all():
         return True
     again = numbered_stamps(numbers, True, False)
     return again is not None and bool((np.abs(again.local - dates) <= np.timedelta64(1, "D")).all())

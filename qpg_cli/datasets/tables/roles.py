@@ -13,12 +13,13 @@ from qpg_cli.datasets.tables.grid import Grid
 from qpg_cli.datasets.tables.headers import read_header
 from qpg_cli.datasets.tables.layout import Offer, offers
 from qpg_cli.datasets.tables.timeline import Timeline, mostly, read_timeline
-from qpg_cli.datasets.tables.vocabulary import TICKER_WORDS, Field, field_of, word
+from qpg_cli.datasets.tables.vocabulary import DATE_WORDS, TICKER_WORDS, Field, field_of, word
 from qpg_cli.errors import InputError
 
 _STARTS_LIKE_A_NUMBER = re.compile(r"\W*\d")
 _PERIODS = ("year", "quarter", "month", "week", "day", "weekday", "dayofweek")
 _REMARKS = ("note", "notes", "comment", "comments", "remark", "remarks")
+_LABEL_COLUMNS = 4  # a table's labels come first
 _SHORTEST_CODE = 3  # digits; hours and minutes tell rows apart too
 _TELLING = {Holds.TEXT, Holds.NUMBER}
 _Choices = dict[str, list[Offer]]
@@ -109,7 +110,8 @@ def _ticker_column(timeline: Timeline, names: list[str]) -> int | None:
         has_fields = any(field_of(name) is not None for name in names)
         return named[0] if named and has_fields else None
     others = [at for at in texts if set(map(holds, grid.sample(at))) & _TELLING == {Holds.TEXT}]
-    codes = [at for at in range(min(len(names), 4)) if _is_code(grid, at, stamps.local)]
+    codes = [at for at in range(len(names))[:_LABEL_COLUMNS] if _is_code(grid, at, stamps.local)]
+    codes = [at for at in codes if word(names[at]) not in DATE_WORDS]
     varied = [at for at in named + others + codes if len(pc.unique(grid.text(at))) > 1]
     return next(iter(varied + named), None)
 
