@@ -113,14 +113,16 @@ class Dataset:
         """The dates on either side of each long gap whose return is left out."""
         return [(self.label(step), self.label(step + 1)) for step in np.flatnonzero(self.is_gap)]
 
-    def split(self, holdout: float) -> tuple[Floats | None, Floats | None]:
+    def split(
+        self, holdout: float, overlap: int = FEWEST_OBSERVATIONS
+    ) -> tuple[Floats | None, Floats | None]:
         """The observations to train on, and the last `holdout` of them, if any."""
         rows = self.observations
         if rows is None:
             return None, None
         held = max(1, round(len(rows) * holdout)) if holdout else 0
         training = rows[: len(rows) - held]
-        check_observations(training, self.assets, "after data.holdout" if held else "")
+        check_observations(training, self.assets, "after data.holdout" if held else "", overlap)
         return training, rows[len(training) :] if held else None
 
     def moments(self, holdout: float = 0, shrunk: bool = False) -> Moments:
@@ -172,8 +174,13 @@ class Dataset:
         return {"start": self.label(first), "end": self.label(last), "observations": count}
 
 
-def check_observations(observations: Floats, assets: tuple[str, ...], when: str = "") -> None:
-    """Refuse rows that have no correlation matrix."""
+def check_observations(
+    observations: Floats,
+    assets: tuple[str, ...],
+    when: str = "",
+    overlap: int = FEWEST_OBSERVATIONS,
+) -> None:
+    """Refuse rows that have no correlation matrix. Each pair must share `overlap` of them."""
     when = f" {when}" if when else ""
     if len(observations) < FEWEST_OBSERVATIONS:
         raise InputError(
@@ -182,7 +189,7 @@ def check_observations(observations: Floats, assets: tuple[str, ...], when: str 
         )
     is_seen = (~np.isnan(observations)).astype(np.float32)
     shared = is_seen.T @ is_seen if not is_seen.all() else np.array([[len(is_seen)]])
-    if shared.min() < FEWEST_OBSERVATIONS:
+    if shared.min() < overlap:
         pair = np.unravel_index(shared.argmin(), shared.shape)
         fault = f"{assets[pair[0]]!r} and {assets[pair[1]]!r} overlap in {shared.min():.0f} rows"
         if (own := shared.diagonal()).min() < FEWEST_OBSERVATIONS:

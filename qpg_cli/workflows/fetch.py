@@ -23,7 +23,7 @@ def fetch(
     if out is not None:
         out = checked_output(out, (".csv",), reads=inputs_of(source, config))
     dataset = load_dataset(settings, refresh)
-    dataset.split(settings.holdout)
+    dataset.split(settings.holdout, overlap=2)  # a hole in a small extract does not stop a look
     summary = dataset.summary()
     if out is not None:
         write_dataset(out, dataset)

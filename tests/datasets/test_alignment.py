@@ -38,7 +38,13 @@ def test_late_listings_cost_the_first_asset_nothing_even_if_they_are_most():
 def test_assets_that_never_overlap_are_refused_by_name(qpg):
     PRICES.assign(B=PRICES["B"][:100], C=PRICES["C"][150:]).to_csv("table.csv")
     assert qpg("train", "table.csv").refused("'B' and 'C'", "data.assets")
+    assert qpg("fetch", "table.csv").refused("'B' and 'C'")
     assert qpg("fetch", "table.csv", settings=["data.assets=[A, B]"]).status == 0
+
+
+def test_five_rows_with_a_hole_can_be_fetched(qpg):
+    PRICES[:5].assign(B=PRICES["B"].drop(PRICES.index[3])).to_csv("table.csv")
+    assert qpg("fetch", "table.csv", "--json").json["spans"]["B"]["observations"] == 2
 
 
 @pytest.mark.parametrize("shares", [["A"], ["A", "B"]])
