@@ -75,7 +75,7 @@ def stored_run(
 
 def training_record(fitted: Fitted, dataset: Dataset) -> dict[str, Any]:
     """What `run.json` says about a training."""
-    config, model, target, fit = fitted.config, fitted.model, fitted.target, fitted.fit
+    config, target, fit = fitted.config, fitted.target, fitted.fit
     restarts = [
         {
             "name": restart.name,
