@@ -92,7 +92,7 @@ def sources_of(circuit: Circuit) -> list[Source]:
             name,
             group,
             float(squeezing[own].sum()),
-            float(phases[own].sum() % (2 * np.pi)),
+            float(wrapped(phases[own].sum())),
             float(wrapped(kappa[own].sum())),
             float(np.linalg.norm([of_x[own], of_p[own]])),
             float(photons[own].sum()),

@@ -1,10 +1,13 @@
 """Tables of what each part of a circuit does."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from qpg_cli.explanation.explanation import Explanation, by_share
 from qpg_cli.explanation.factors import Factor
 from qpg_cli.optics import DB_PER_UNIT_SQUEEZING, Floats
+from qpg_cli.optics.settings import detector_names
 from qpg_cli.reporting.content import Cell, Table, one_line
 
 _MOST_TYPED_MODES = 8
@@ -35,11 +38,14 @@ def correlation_tables(explanation: Explanation) -> list[Table]:
     assets = explanation.model.assets
     shown = min(len(assets), _MOST_TYPED_MODES)
     corner = f" (first {shown} of {len(assets)} modes)" if shown < len(assets) else ""
-    tables = []
-    for stage in explanation.telling_stages:
-        names = [str(mode) for mode in range(shown)]
+    tables, telling = [], explanation.telling_stages
+    for stage in telling:
+        labels: Sequence[str] | None = None
         if stage is explanation.stages[-1]:
-            names = [one_line(asset, 12) for asset in assets[:shown]]
+            labels = assets
+        elif stage is telling[-1]:  # as good as the outputs, but in the detectors' order
+            labels = detector_names(explanation.model.circuit, assets)
+        names = [one_line(labels[mode], 12) if labels else str(mode) for mode in range(shown)]
         rows = [
             [name, *(f"{value:z5.2f}" for value in row)]
             for name, row in zip(names, stage.correlation[:shown, :shown], strict=True)

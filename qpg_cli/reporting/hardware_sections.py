@@ -88,7 +88,7 @@ def _budget_section(explanation: Explanation, budget: Budget, config: Config) ->
     shown = {name: cells for name, cells in columns.items() if any(cells)}
     caption = f"Training with the limit may do better. {budget.method}"
     if budget.exact_db is not None:
-        caption += f" An exact fit needs {budget.exact_db:.2f} dB."
+        caption += f" The direct solution, which is exact, takes {budget.exact_db:.2f} dB."
     if budget.excess_kurtosis is not None:
         caption += f" As trained, the assets' mean excess kurtosis is {budget.excess_kurtosis:.3g}."
     if explanation.model.circuit.is_lossy:

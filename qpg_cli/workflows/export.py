@@ -43,6 +43,11 @@ def export(
         else:
             write_rows(path, HEADER, settings_rows(model))
     circuit = model.circuit
+    if circuit is not run.model.circuit:
+        notes.append(
+            "These settings make up for the calibrated chip's errors, so on any other chip, or in "
+            "a simulator, they do not give the run's correlations."
+        )
     modes = mode_count(circuit.columns())
     summary = {
         "out": str(path),

@@ -10,6 +10,7 @@ from qpg_cli import progress
 from qpg_cli.calibration.rehearsal import rehearsal
 from qpg_cli.model import Model
 from qpg_cli.optics import Floats
+from qpg_cli.optics.settings import detector_outputs
 from qpg_cli.reporting.content import Cell, Table
 from qpg_cli.store.outputs import checked_output
 from qpg_cli.store.runs import DEFAULT_RUNS_DIR
@@ -87,9 +88,11 @@ def _counted(blocks: Iterable[Floats], shots: int) -> Iterator[Floats]:
 
 def _meaning(units: str, model: Model) -> str:
     of_data = {"values": "the data's own", "correlation": "standard deviations"}
+    is_mapped = detector_outputs(model.circuit) is None
     return {
         "data": of_data.get(model.kind, "log returns"),
         "simple": "simple returns",
         "standard": "standard deviations",
-        "raw": "homodyne outcomes; the vacuum has variance 1",
+        "raw": "homodyne outcomes"
+        + (", mixed by the digital readout" if is_mapped else "; the vacuum has variance 1"),
     }[units]

@@ -47,6 +47,9 @@ def verify(
             {"simulator": other.name, "version": other.version, "method": verdict.method}
             | {"checked": verdict.checked, "not_checked": verdict.unchecked}
         )
+    unchecked = _never_checked(packages, simulator)
+    if run.model.circuit.as_set() is not run.model.circuit:
+        unchecked.append("The settings to dial, alone: the chip's estimated errors were added.")
     failed = sum(not check["passed"] for check in checks)
     passed = bool(checks) and not failed
     summary = {
@@ -55,7 +58,7 @@ def verify(
         "max_deviation": max((check["deviation"] for check in checks), default=None),
         "checks": checks,
         "simulators": replays,
-        "not_checked": _never_checked(packages, simulator),
+        "not_checked": unchecked,
     }
     tables = [table for table in _tables(summary) if table.rows]
     return Outcome(summary, tables, [_conclusion(checks, failed)], passed).about(run)

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -7,9 +8,11 @@ import pytest
 
 from qpg_cli.config.schema import Config
 from qpg_cli.explanation.explanation import Explanation
+from qpg_cli.explanation.factors import sources_of
 from qpg_cli.optics.gates import gate_list
 from qpg_cli.reporting.circuit_diagram import circuit_figure
 from qpg_cli.reporting.explanation_sections import explanation_sections
+from qpg_cli.reporting.explanation_tables import correlation_tables
 from qpg_cli.reporting.text_diagram import circuit_sketch
 from tests.support.circuits import random_circuit
 from tests.support.laboratory import NEW_CIRCUITS, model_of, tails_circuit
@@ -74,6 +77,30 @@ def test_a_chips_detectors_carry_their_assets_names():
     sketch = circuit_sketch(circuit, "ABCDE")
     assert [line[-1] for line in sketch.lines[1:]] == ["ABCDE"[asset] for asset in circuit.order]
     assert "loses 0.2 dB" in sketch.caption
+    wanted = pd.DataFrame(circuit.correlation(), *[model_of(circuit).assets] * 2)
+    last = correlation_tables(Explanation.of(model_of(circuit), wanted.to_numpy()))[-1]
+    names = list(last.columns[1:])
+    shown = np.array([row[1:] for row in last.rows], float)
+    np.testing.assert_allclose(shown, wanted.loc[names, names], atol=0.055)
+
+
+def test_a_sources_phase_is_wrapped_as_in_the_export():
+    circuit = replace(random_circuit("single", 3), phases=np.array([0.5, 4.0, -0.5]))
+    phases = [source.phase for source in sources_of(circuit)]
+    assert phases == pytest.approx([0.5, 4 - 2 * np.pi, -0.5])
+
+
+def test_export_and_verify_say_that_a_calibrated_run_has_errors(qpg, prices):
+    def told():
+        exported = qpg("export", "prices", "--out", "sheet.csv", "--json").json
+        verified = qpg("verify", "prices", "--simulator", "piquasso", "--json").json
+        return ["errors" in " ".join(t) for t in (exported["notes"], verified["not_checked"])]
+
+    qpg("train", prices, settings=["circuit.ansatz=single"])
+    assert told() == [False, False]
+    qpg("sample", "prices", "--units", "raw", "--chip-errors", 0.05, "--out", "shots.npy")
+    qpg("calibrate", "prices", "--shots", "shots.npy")
+    assert told() == [True, True]
 
 
 @pytest.mark.parametrize("assets", [["A"], [f"T{i}" for i in range(130)]], ids=len)
