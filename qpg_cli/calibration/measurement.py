@@ -14,6 +14,8 @@ from qpg_cli.optics.circuit import correlation_of
 
 # With fewer, the noise on a correlation, over 0.03, is as large as the errors to be found.
 FEWEST_SHOTS = 1000
+# The p-value under which shots are taken to differ from a model.
+UNLIKELY = 1e-3
 # Errors in the angles move light between detectors but hardly change its sum, whereas another
 # convention for ħ changes that by a factor of 2 or more.
 _MOST_TOTAL_RATIO, _MOST_OWN_RATIO = 1.6, 20

@@ -3,6 +3,9 @@
 With M = ⟨aa⟩ and K = ⟨a†a⟩, the covariance is V = I + 2·Re(K + M). A lossy column T takes each of
 them to T·(…)·Tᵀ. Jitter σ then multiplies what is off their diagonals by exp(−σ²), and M's diagonal
 by exp(−2σ²). *Excess* moments are 2·Re K and 2·Re M, stacked, or only their sum without jitter.
+
+`Ladder` follows any gate list. This follows one real mesh in place, with its gradient, and is some
+ten times as fast, which a fit needs.
 """
 
 import math

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from qpg_cli.calibration.measurement import standard_errors
+from qpg_cli.calibration.measurement import UNLIKELY, standard_errors
 from qpg_cli.calibration.rounds import Calibration
 from qpg_cli.optics import Floats
 from qpg_cli.optics.circuit import correlation_of
@@ -23,13 +23,16 @@ _UNSEEN = 1e-9
 
 
 def error_rows(calibration: Calibration) -> Iterator[tuple[Cell, ...]]:
-    """A source's phase is the sum over a pair's modes, or twice that of a single mode."""
+    """A source's phase is the sum over a pair's modes, or twice that of a single mode.
+
+    Columns count from 1, as on the settings sheet.
+    """
     circuit, found = calibration.circuit, calibration.estimate
     firsts, (columns, modes) = circuit.layout.first.tolist(), circuit.chip.positions
     places: list[tuple[Cell, ...]] = [
         (kind, "", mode) for kind in ("squeezing", "source_phase") for mode in firsts
     ]
-    places += [("angle", *place) for place in zip(columns.tolist(), modes.tolist(), strict=True)]
+    places += [("angle", *place) for place in np.c_[columns + 1, modes].tolist()]
     was, now = calibration.rounds[-1].settings, settings_of(circuit.dialled)
     values = np.column_stack([was, found.errors, found.standard_errors, now]).tolist()
     return ((*place, *row) for place, row in zip(places, values, strict=True))
@@ -62,7 +65,8 @@ def calibration_tables(calibration: Calibration, target: Floats) -> list[Table]:
             "These shots against the model",
             ("", "As the run predicted", "With the estimated errors"),
             list(zip(titles, *both, strict=True)),
-            "χ² is over all variances and covariances. A small p-value means more than noise.",
+            f"χ² is over all variances and covariances. A p-value under {UNLIKELY:g} is taken for "
+            "more than noise. A prediction also carries the noise of the rounds before.",
         ),
         Table(
             "Estimated errors",
@@ -100,7 +104,8 @@ def _draw_angle_errors(figure: "Figure", axes: "Axes", calibration: Calibration)
     (columns, modes), grid = mesh.positions, np.full((mesh.modes, len(mesh.layers)), np.nan)
     grid[modes, columns] = grid[modes + 1, columns] = errors
     largest = max(np.abs(errors).max(initial=0), 0.01)
-    image = axes.imshow(grid, cmap="RdBu_r", vmin=-largest, vmax=largest, aspect="auto")
+    extent = (0.5, len(mesh.layers) + 0.5, mesh.modes - 0.5, -0.5)
+    image = axes.imshow(grid, "RdBu_r", aspect="auto", vmin=-largest, vmax=largest, extent=extent)
     axes.locator_params(integer=True)
     axes.set(title="Estimated angle errors", xlabel="Mesh column", ylabel="Mode")
     figure.colorbar(image, ax=axes, label="rad")

@@ -28,14 +28,15 @@ def fit_comparison(title: str, fits: Mapping[str, dict[str, Any]], caption: str 
 
 
 def loss_table(effect: dict[str, Any]) -> Table:
-    def heading(when: str, transmission: list[float]) -> str:
-        low, high = min(transmission), max(transmission)
+    def heading(when: str, fit: dict[str, Any]) -> str:
+        low, high = min(fit["transmission"]), max(fit["transmission"])
+        if fit["device"]:  # η at the detectors is then only part of the loss
+            when += ", on its device"
+            if low == 1:
+                return when
         return f"{when}, η = {low:g}" + (f" to {high:g}" if high > low else "")
 
-    fits = {
-        heading(key.replace("_", " ").capitalize(), fit["transmission"]): fit
-        for key, fit in effect.items()
-    }
+    fits = {heading(key.replace("_", " ").capitalize(), fit): fit for key, fit in effect.items()}
     trained, evaluated = effect["as_trained"], effect["as_evaluated"]
     caption = (
         "The gates are as trained, and the affine map is calibrated again so that each output "

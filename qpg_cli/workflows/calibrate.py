@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from qpg_cli import progress
-from qpg_cli.calibration.measurement import Measurement, measure
+from qpg_cli.calibration.measurement import UNLIKELY, Measurement, measure
 from qpg_cli.calibration.rounds import Calibration, calibrated, check_size
 from qpg_cli.config.loading import split_override, with_overrides
 from qpg_cli.config.schema import Config
@@ -37,7 +37,6 @@ from qpg_cli.workflows.references import RunLike, open_run
 from qpg_cli.workflows.train import training_record
 
 _OF_THE_FILE = ("data.sheet", "data.decimal", "data.encoding")
-_UNLIKELY = 1e-3
 
 
 def calibrate(
@@ -121,12 +120,12 @@ def _figures(found: Calibration, parent: TrainedRun) -> dict[str, Any]:
 
 
 def _advice(found: Calibration) -> list[str]:
-    if found.predicted.p_value > _UNLIKELY:
+    if found.predicted.p_value > UNLIKELY:
         return [
             "The chip agrees with the run within sampling noise: only more shots can add to it."
         ]
     notes = ["Set the chip as 'qpg export' lists for the new run, measure, and calibrate that run."]
-    if found.explained.p_value < _UNLIKELY:
+    if found.explained.p_value < UNLIKELY:
         notes.append(
             "Fixed errors in the settings do not explain all of these shots. The chip may have "
             "drifted, or its loss or jitter may differ from the run's: train with its own values."

@@ -103,8 +103,9 @@ def test_the_loop_on_an_imitated_chip(qpg, matrix):
     assert last.model.circuit.correlation() == pytest.approx(market_correlation(6), abs=0.005)
     errors = pd.read_csv(results[1]["errors"]).query("setting == 'angle'")
     assert qpg("export", "six", "--out", "sheet.csv").status == 0
-    sheet = Path("sheet.csv").read_text()
-    assert all(f"{angle:.12f}"[:8] in sheet for angle in errors["corrected"] if angle > 0.01)
+    sheet = pd.read_csv("sheet.csv").query("gate == 'beamsplitter'")
+    assert errors["corrected"].to_numpy() == pytest.approx(sheet["value"].to_numpy())
+    assert errors["column"].tolist() == sheet["column"].tolist()
     assert qpg("calibrate", "six", "--shots", "one.csv").refused("round 1", "Measure again")
     assert qpg("sample", "six", "--out", "two.parquet").refused("an input")
 

@@ -106,12 +106,15 @@ def test_splitters_that_the_target_does_not_need_stay_at_zero(ansatz, needed):
     assert circuit.correlation() == pytest.approx(target, abs=1e-12)
     assert np.count_nonzero(circuit.angles) == needed
     assert not solve(problem(np.eye(5), ansatz)).circuit.angles.any()
+    assert not fitted(problem(np.eye(5), ansatz), Device(1, 0.2, depth=2)).circuit.angles.any()
 
 
 @pytest.mark.parametrize("method", ["direct", "lbfgs"])
 def test_a_preset_sets_the_loss_and_the_squeezing(qpg, matrix, method):
     settings = ["circuit.device=silicon-nitride", f"train.method={method}"]
-    circuit = circuit_of(qpg("train", *matrix, "--json", settings=settings))
+    trained = qpg("train", *matrix, "--json", settings=settings)
+    circuit = circuit_of(trained)
+    assert ("cites for silicon-nitride" in trained.stdout) == (method == "direct")
     assert circuit.device == Device(source_efficiency=0.34)
     assert circuit.squeezing_db == pytest.approx(4)
     assert circuit.covariance() == pytest.approx(replayed_covariance(circuit), abs=1e-12)

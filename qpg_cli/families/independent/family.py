@@ -53,7 +53,10 @@ def fit(task: FitTask) -> Fit:
 
     ideal = _fit_ideal(behind, task)
     restarts = tuple(replace(one, circuit=moved(one.circuit)) for one in ideal.restarts)
-    return replace(ideal, circuit=moved(ideal.circuit), restarts=restarts)
+    notes, config = ideal.notes, task.config.circuit
+    if ideal.details.get("squeezing_missing_db") and config.device and not config.bounds.squeezing:
+        notes += (f"That bound is all the squeezing that the paper cites for {config.device}.",)
+    return replace(ideal, circuit=moved(ideal.circuit), restarts=restarts, notes=notes)
 
 
 def _is_loss_at_detectors(device: Device, problem: Problem) -> bool:

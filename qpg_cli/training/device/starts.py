@@ -33,7 +33,15 @@ class Starts:
     def first(self) -> tuple[np.ndarray, Floats]:
         """The assets in the user's order."""
         order = np.arange(len(self._target))
-        return order, self._solved if self._chip.mesh.is_universal else self._gathering(order)
+        if self._chip.mesh.is_universal:
+            return order, self._solved
+        if not self._target.all():  # unrelated blocks may need only the first columns
+            needed, beyond = np.split(
+                self._solved, [2 * self._chip.layout.sources + self._chip.mesh.splitters]
+            )
+            if not beyond.any():
+                return order, needed
+        return order, self._gathering(order)
 
     def another(self) -> tuple[np.ndarray, Floats]:
         if not self._chip.mesh.is_universal:
@@ -62,7 +70,7 @@ class Starts:
         layout = self._chip.layout
         angles, signs = decompose(matrix)
         alignment = alignment * signs[layout.first] * signs[layout.last]
-        spare = np.zeros(self._chip.mesh.splitters - len(angles))
+        spare = np.zeros(max(self._chip.mesh.splitters - len(angles), 0))
         return np.concatenate([squeezing, alignment, angles, spare])
 
     @cached_property
