@@ -69,6 +69,8 @@ def source_table(explanation: Explanation) -> Table:
         columns["Share"] = [f"{source.share:.1%}" for source in sources]
         columns["Mainly"] = [explanation.reading(by_share(s.factors)[0]) for s in sources]
         caption = "Share: the part of an asset's variance that the source carries, on average."
+    if any(column.layer.endswith(" 2") for column in explanation.model.circuit.columns()):
+        caption += " A layer that repeats before the mesh is shown as the sum of its settings."
     if explanation.has_pairs:
         caption += " A pair's phase and κ are sums over its two modes; only the sums matter."
     if (explanation.vacuum_share or 0) > _LEAST_SHARE:

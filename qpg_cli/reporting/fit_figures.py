@@ -39,6 +39,7 @@ def correlation_figure(target: Floats, generated: Floats, assets: Sequence[str])
 
 def matrix_figure(correlation: Floats, assets: Sequence[str]) -> Figure:
     figure, (axes,) = panels(1, (5.6, 4.4))
+    figure.set_layout_engine("compressed")  # the usual one cuts the labels off a lone square
     draw_matrix(axes, correlation, assets, 1, "correlation")
     return figure
 

@@ -54,7 +54,7 @@ def _own_spans(spans: dict[str, Any], whole: int) -> list[tuple[str, Cell]]:
 
 def fit_table(fit: dict[str, Any], metrics: dict[str, Any]) -> Table:
     rows: list[tuple[str, Cell]] = [
-        ("Circuit", f"{fit['ansatz']}, {fit['modes']} modes"),
+        ("Circuit", f"{fit['ansatz']}, {fit['modes']} mode{'s' * (fit['modes'] > 1)}"),
         ("Method", fit["method"]),
         ("Outcome", fit["status"]),
         *((label, fit[key]) for key, label in _VERDICTS.items() if key in fit),

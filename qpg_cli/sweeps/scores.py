@@ -53,9 +53,7 @@ def _forecast_scores(
     later = own_sets(dataset, config.data.holdout, fitted.target)[-1].correlation
     if later is not None:
         scores["held_out_mse"] = np.mean((later - model.circuit.correlation()) ** 2)
-    with suppress(NoSampler):
-        scores |= _breaches(model, held_out, config)
-    return scores
+    return scores | _breaches(model, held_out, config)
 
 
 def _breaches(model: Model, rows: Floats, config: Config) -> dict[str, Any]:
@@ -64,11 +62,19 @@ def _breaches(model: Model, rows: Floats, config: Config) -> dict[str, Any]:
         config.evaluate.portfolio(model.assets),
         np.random.default_rng(config.sample.seed),
     )
-    risk = daily_risk(model, rows, weights, rng, config.sample.shots)
+    try:
+        by_level = daily_risk(model, rows, weights, rng, config.sample.shots).var
+    except NoSampler:
+        from qpg_cli.evaluation.fourier import has_characteristic
+        from qpg_cli.evaluation.fourier_risk import portfolio_distributions
+
+        if model.memory or not has_characteristic(model.circuit):
+            return {}
+        by_level = portfolio_distributions(model, weights)[0].risk()[0, :, None]
     losses = portfolio_losses(rows, model.is_of_returns, weights)
     scores = {"held_out_rows": int(np.isfinite(losses).sum())}
     for percent in VAR_LEVELS:
-        var = risk.var[LEVELS.index(percent / 100)]
+        var = by_level[LEVELS.index(percent / 100)]
         scores |= {f"var_{percent}": var[0], f"breaches_{percent}": int((losses > var).sum())}
     return scores
 

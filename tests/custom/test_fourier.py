@@ -1,16 +1,22 @@
 """Figures by Fourier inversion, against samples and densities of circuits that have both."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import stats
 
+from qpg_cli.config.schema import Config
+from qpg_cli.datasets.dataset import Dataset
 from qpg_cli.datasets.moments import Moments, estimate_moments
 from qpg_cli.evaluation.fourier import PairDistribution
 from qpg_cli.evaluation.fourier_risk import fourier_figures
 from qpg_cli.evaluation.mmd import elliptical_characteristic, fit_mixture
 from qpg_cli.evaluation.statistics import ScoringSetup, sample_statistics
+from qpg_cli.families.fitting import fit_model
 from qpg_cli.model import Model
 from qpg_cli.risk.baselines import Elliptical
+from qpg_cli.sweeps.scores import cell_scores
 from qpg_cli.training.characteristic import empirical_characteristic, filled
 from tests.support.custom import DEFAULT, random_custom
 
@@ -72,3 +78,15 @@ def test_filled_holes_keep_the_width_and_the_joint_tails():
     assert found[:, 0].std() == pytest.approx(1, abs=0.04)
     together = [np.corrcoef(np.abs(each[:, :2].T))[0, 1] for each in (whole, found)]
     assert together[1] == pytest.approx(together[0], abs=0.04)
+
+
+def test_a_sweep_counts_the_breaches_of_a_circuit_with_no_sampler():
+    rows = np.random.default_rng(0).standard_normal((400, 5))
+    config = Config.model_validate({"name": "t", "data": {"kind": "values", "holdout": 0.5}})
+    dataset = Dataset(tuple("ABCDE"), None, rows, "values")
+    fitted, circuit = fit_model(config, dataset), random_custom(DEFAULT, 5).matching(np.eye(5))
+    model = Model.matching(circuit, dataset.assets, "values", estimate_moments(rows))
+    scores = cell_scores(replace(fitted, model=model), dataset, marginals=False)
+    assert circuit.sampling is None
+    assert scores["var_95"] == pytest.approx(stats.norm.ppf(0.95) / np.sqrt(5), rel=0.15)
+    assert scores["breaches_95"] == (-rows[200:].mean(axis=1) > scores["var_95"]).sum() > 0
