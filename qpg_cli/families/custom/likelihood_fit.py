@@ -1,7 +1,8 @@
 """Training a few modes: a race of random starts under Adam, and L-BFGS-B for the winners.
 
 The likelihood has many local maxima, and a start's worth shows early. So most starts get a few
-hundred steps, and each round keeps the best for longer.
+hundred steps, and each round keeps the best for longer. Where steps are cheap, the winners then hop
+to neighbouring maxima: some of their settings are shaken, and a better result takes their place.
 """
 
 import math
@@ -29,16 +30,18 @@ class _Plan(NamedTuple):
     lanes: int
     rows: int
     rounds: tuple[tuple[int, int], ...]
-    polished: int
+    winners: int
+    hops: int
 
 
-# By the number of modes. A step costs about 0.2 ms a start on two, 2 ms on three and 20 on four.
+# By the number of modes. A step costs about 0.25 ms a start on two, 3 ms on three and 20 on four.
 _PLANS = {
-    1: _Plan(48, 16, 128, ((64, 300), (16, 900)), 3),
-    2: _Plan(30, 16, 128, ((128, 300), (32, 700), (16, 1200)), 5),
-    3: _Plan(22, 4, 256, ((24, 250), (8, 500), (4, 1000)), 2),
-    4: _Plan(16, 1, 512, ((5, 150), (1, 1000)), 1),
+    1: _Plan(48, 16, 128, ((64, 300), (16, 900)), winners=4, hops=2),
+    2: _Plan(30, 16, 128, ((80, 350), (32, 700)), winners=4, hops=6),
+    3: _Plan(22, 4, 256, ((24, 250), (8, 500), (4, 1000)), winners=2, hops=0),
+    4: _Plan(16, 1, 512, ((5, 150), (1, 1000)), winners=1, hops=0),
 }
+_HOP_STEPS, _SHAKEN_SHARE, _SHAKE = 600, 0.25, 3.0  # the last in each setting's own steps
 # Weak Kerr gates bend a bright state into a curve, and strong ones split it into clusters.
 _SPREADS = (
     Spreads(0.25, 1.5, 0.05),
@@ -71,12 +74,18 @@ def fit_by_likelihood(
     search = _Search(Likelihood(space, plan.cutoff), plan, rows, moments, rng)
     spreads = islice(cycle(_SPREADS), rounds[0][0])
     vectors = np.array([search.space.start(each, rng) for each in spreads])
-    with progress.task("Training by likelihood", sum(a * b for a, b in rounds)) as advance:
+    hops, hop_steps = int(share * plan.hops), math.ceil(share * _HOP_STEPS)
+    total = sum(starts * steps for starts, steps in rounds) + hops * hop_steps * plan.lanes
+    with progress.task("Training by likelihood", total) as advance:
         for starts, steps in rounds:
             groups = np.split(vectors[:starts], starts // plan.lanes)
             vectors = search.ranked([search.descend(group, steps, advance) for group in groups])
             search.fill_holes(vectors[0])
-    vectors = vectors[: math.ceil(share * plan.polished)]
+        vectors = vectors[: plan.winners]
+        for _ in range(hops):
+            vectors = search.hopped(vectors, hop_steps, advance)
+            search.fill_holes(vectors[0])
+    vectors = vectors[: math.ceil(share * plan.winners)]
     for penalty in _PENALTIES:
         polished = [
             search.polish(each, penalty) for each in progress.track(list(vectors), "Polishing")
@@ -124,6 +133,15 @@ class _Search:
     def ranked(self, groups: list[Floats]) -> Floats:
         vectors = np.concatenate(groups)
         return vectors[np.argsort([self._scored(each, _PENALTIES[0]).loss for each in vectors])]
+
+    def hopped(self, winners: Floats, steps: int, advance: progress.Advance) -> Floats:
+        """Each winner, or the best of its shaken copies if that is better; the best first."""
+        copies = np.repeat(winners, self._plan.lanes // len(winners), axis=0)
+        is_shaken = self._rng.random(copies.shape) < _SHAKEN_SHARE
+        copies += is_shaken * self._rng.normal(0, _SHAKE * self.space.steps, copies.shape)
+        copies = self.descend(np.clip(copies, *self.space.bounds), steps, advance)
+        rivals = zip(winners, np.split(copies, len(winners)), strict=True)
+        return self.ranked([self.ranked([own[None], others])[:1] for own, others in rivals])
 
     def polish(self, vector: Floats, penalty: float) -> tuple[float, Floats]:
         steps, (lowest, highest) = self.space.steps, self.space.bounds
