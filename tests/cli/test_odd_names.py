@@ -106,4 +106,5 @@ def test_odd_names_stay_text(qpg, drawn, monkeypatch, capsys):
     assert [json.loads(line.split(" asset ")[1]) for line in lines if "# mode " in line] == NAMES
     program = pq.Program()
     program.load_blackbird("circuit.xbb")
-    assert len(program.instructions) == len(list(gate_list(TrainedRun.open(run).model.circuit)))
+    gates = gate_list(TrainedRun.open(run).model.circuit)
+    assert len(program.instructions) == sum(gate.kind != "drive" for gate in gates)

@@ -87,12 +87,11 @@ def test_a_bad_value_fails_its_own_cell_only(qpg, prices):
 
 
 def test_a_window_without_a_correlation_fails_alone(qpg):
-    table = price_table(61)
-    table.iloc[:21, 0] = 100
+    table = price_table(61).diff().dropna()
+    table.iloc[:20, 0] = 0
     table.to_csv("halted.csv")
-    result = qpg(
-        "sweep", "halted.csv", "--json", settings=["sweep.windows={length: 20, step: 20}", PAIRS]
-    )
+    settings = ["data.kind=values", "sweep.windows={length: 20, step: 20}", PAIRS]
+    result = qpg("sweep", "halted.csv", "--json", settings=settings)
     assert summary(result)["status"].tolist() == ["failed", "complete", "complete"]
 
 
