@@ -52,15 +52,15 @@ def backtest_tables(backtest: Backtest, portfolio: str, has_memory: bool) -> lis
 
 
 def backtest_sections(
-    backtest: Backtest, tables: list[Table], about: str, are_returns: bool
+    backtest: Backtest, tables: list[Table], about: str, are_fractions: bool
 ) -> list[Section]:
     return [
         Section("How the forecasts held", [about, _ABOUT_BASELINES], tables),
-        Section("Day by day", pictures=[_losses_against_var(backtest, are_returns)]),
+        Section("Day by day", pictures=[_losses_against_var(backtest, are_fractions)]),
     ]
 
 
-def _losses_against_var(backtest: Backtest, are_returns: bool) -> Picture:
+def _losses_against_var(backtest: Backtest, are_fractions: bool) -> Picture:
     from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
     from matplotlib.ticker import PercentFormatter
 
@@ -77,7 +77,7 @@ def _losses_against_var(backtest: Backtest, are_returns: bool) -> Picture:
         axes.set_title(f"{name}: {is_breach.sum():,} breaches", loc="left", fontsize=10)
         if axes is not all_axes[0]:
             axes.sharey(all_axes[0])
-        if are_returns:
+        if are_fractions:
             axes.yaxis.set_major_formatter(PercentFormatter(1))
         if np.issubdtype(days.dtype, np.datetime64):
             axes.xaxis.set_major_formatter(ConciseDateFormatter(AutoDateLocator()))

@@ -14,6 +14,7 @@ from qpg_cli.reporting.canvas import (
 )
 from qpg_cli.reporting.content import Picture
 from qpg_cli.risk.forecast import FAN_QUANTILES, Forecast
+from qpg_cli.risk.portfolio import are_shares
 from qpg_cli.risk.shortfall import outcomes
 
 _FEWEST_EARLIER, _EARLIER_HORIZONS = 10, 2
@@ -37,7 +38,7 @@ def fan_chart(forecast: Forecast, history: Floats, are_returns: bool) -> Picture
         axes.plot(steps[-1], -loss, marker, color=OTHER_COLOUR, label=name)
     axes.axhline(0, color=DATA_COLOUR, linewidth=0.6)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    if are_returns:
+    if are_returns and are_shares(forecast.weights):
         axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.set(xlabel="Rows after the last one", ylabel="The portfolio's gain")
     figure.legend(loc="outside right center", frameon=False)

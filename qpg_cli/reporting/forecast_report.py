@@ -8,7 +8,7 @@ from qpg_cli.model import Model
 from qpg_cli.optics import Floats
 from qpg_cli.reporting.content import Cell, Section, Table, loss_text
 from qpg_cli.risk.forecast import Forecast
-from qpg_cli.risk.portfolio import weights_text
+from qpg_cli.risk.portfolio import are_shares, weights_text
 
 _LEVELS = {"95": "95%", "975": "97.5%", "99": "99%"}
 
@@ -54,7 +54,7 @@ class ForecastReport:
         ]
 
     def _amount(self, value: float) -> str:
-        return loss_text(value, self.model.is_of_returns)
+        return loss_text(value, self.model.is_of_returns and are_shares(self.forecast.weights))
 
     def _risk_table(self) -> Table:
         forecast, figures = self.forecast, self.forecast.figures()
@@ -93,7 +93,7 @@ class ForecastReport:
                 float(forecast.weights[index]),
                 self._amount(parts[index]),
                 f"{parts[index] / forecast.es_975:.1%}" if forecast.es_975 > 0 else None,
-                *map(self._amount, volatilities[index]),
+                *(loss_text(each, self.model.is_of_returns) for each in volatilities[index]),
             ]
             for index in np.argsort(-parts, kind="stable")
         ]

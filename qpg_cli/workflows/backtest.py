@@ -13,7 +13,7 @@ from qpg_cli.config.schema import Config
 from qpg_cli.datasets.dataset import Dataset
 from qpg_cli.datasets.loading import load_dataset
 from qpg_cli.errors import InputError, QpgError
-from qpg_cli.families.history import check_ansatz
+from qpg_cli.families.history import FEWEST_OWN_ROWS, check_ansatz
 from qpg_cli.files.atomic import write_json
 from qpg_cli.files.names import RECORD_FILE
 from qpg_cli.files.tables import read_table, write_table
@@ -23,7 +23,7 @@ from qpg_cli.reporting.content import Table
 from qpg_cli.reporting.page import write_report
 from qpg_cli.risk.backtest.refits import COLUMNS, Stretch, forecast_stretch, plan_stretches
 from qpg_cli.risk.backtest.results import Backtest
-from qpg_cli.risk.portfolio import weights_text
+from qpg_cli.risk.portfolio import are_shares, weights_text
 from qpg_cli.store.inputs import digest
 from qpg_cli.store.runs import DEFAULT_RUNS_DIR, input_marks, new_record, read_record, recording
 from qpg_cli.store.sweeps import finished_record, new_cell, sweep_directory
@@ -53,6 +53,7 @@ def backtest(
     with progress.task("Reading the data"):
         dataset = load_dataset(config.data)
     stretches = plan_stretches(config, dataset)
+    notes += _late_start(config, dataset, stretches[0].start)
     settings = config.model_dump(mode="json", exclude={"data"})
     identity = digest([__version__, settings, data.correlation, dataset.fingerprint()])
     with (
@@ -84,6 +85,17 @@ def backtest(
     summary = {name: str(path) for name, path in places.items()} | _summary(config, result)
     summary |= {"refits": len(folders), "reused": reused}
     return Outcome(summary, _tables(config, dataset, result), [*dataset.reading.all_notes, *notes])
+
+
+def _late_start(config: Config, dataset: Dataset, start: int) -> list[str]:
+    assert dataset.observations is not None
+    seen = (~np.isnan(dataset.observations[: start - 1])).sum(axis=0)
+    if seen.min() >= FEWEST_OWN_ROWS or (config.backtest and config.backtest.start):
+        return []
+    return [
+        f"The backtest starts once {dataset.assets[seen.argmin()]!r} has {FEWEST_OWN_ROWS} rows to "
+        "train on. For more days, leave it out with data.assets."
+    ]
 
 
 def _refit(
@@ -150,5 +162,7 @@ def _write_results(
     )
     with progress.task("Drawing the report"):
         tables = _tables(config, dataset, result)
-        sections = backtest_sections(result, tables, about, dataset.kind != "values")
+        weights = config.evaluate.portfolio(dataset.assets)
+        are_fractions = dataset.kind != "values" and are_shares(weights)
+        sections = backtest_sections(result, tables, about, are_fractions)
         write_report(directory, f"{config.name}: backtest", sections)

@@ -14,6 +14,7 @@ from qpg_cli.config.loading import split_override
 from qpg_cli.config.sample import SampleConfig
 from qpg_cli.config.schema import Config
 from qpg_cli.datasets.settings import Day
+from qpg_cli.datasets.spacing import is_long_gap
 from qpg_cli.errors import InputError
 from qpg_cli.files.atomic import write_json
 from qpg_cli.model import UNITS, Model
@@ -202,10 +203,30 @@ def _notes(origin: Origin, run: TrainedRun) -> list[str]:
         )
     elif origin.on and len(origin.rows) == run.span["rows"]:
         notes.append(f"{origin.on['source']} has no row after {origin.as_of} to follow.")
+    if origin.model.memory:
+        notes += _unseen(origin, run.span["rows"])
     if origin.is_in_sample:
         notes.append(
             f"The run was fitted to rows up to {run.span['end']}, so this forecast has hindsight. "
             f"For one without, run 'qpg forecast {run.directory / 'config.yaml'} --as-of "
             f"{(origin.as_of or '')[:10]}'."
         )
+    return notes
+
+
+def _unseen(origin: Origin, trained: int) -> list[str]:
+    """The recent moves that the memory could not follow."""
+    notes, silent = [], np.isnan(origin.rows[::-1]).argmin(axis=0)
+    if silent.any():
+        others = np.count_nonzero(silent) - 1
+        notes.append(
+            f"{origin.model.assets[silent.argmax()]!r} has no move in the last {silent.max():,} of "
+            f"the rows{f', and {others:,} more lack the last' * bool(others)}. A missing move "
+            "counts as being as large as that day's others."
+        )
+    if origin.dates is not None:
+        gaps = np.flatnonzero(is_long_gap(origin.dates))
+        if len(gaps) and gaps[-1] + 1 >= trained:
+            first, last = origin.dates[gaps[-1] :][:2]
+            notes.append(f"No moves are known between {first} and {last}, so none was followed.")
     return notes

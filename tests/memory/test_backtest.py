@@ -144,3 +144,12 @@ def test_the_log_score_is_the_log_density_of_the_loss():
     gains = np.random.default_rng(0).normal(0.01, 0.02, 200_000)
     expected = stats.norm(0.01, 0.02).logpdf(-0.02)
     assert scenario_risk(gains, 0.02).log_score == pytest.approx(expected, abs=0.03)
+
+
+def test_a_late_listing_that_delays_the_start_is_named():
+    prices = PRICES.copy()
+    prices.iloc[:360, 1] = np.nan
+    prices.to_csv("late.csv")
+    found = workflow.backtest("late.csv")
+    assert found.summary["days"] == 9
+    assert "starts once 'B' has 30 rows" in " ".join(found.notes)

@@ -154,3 +154,20 @@ def test_refusals(qpg, first, arguments, words):
     }.items():
         table.to_csv(f"{name}.csv")
     assert qpg("forecast", *(first["run"] if a == "RUN" else a for a in arguments)).refused(words)
+
+
+def test_weights_in_money_give_losses_in_money(qpg, first):
+    settings = [f"evaluate.weights={(1e6 * WEIGHTS).tolist()}"]
+    shown = qpg("forecast", first["run"], settings=settings).stdout
+    assert f" {1e6 * first['var_99']:,.0f} " in shown
+    assert f" {first['volatility']['A']:.2%} " in shown
+
+
+def test_moves_that_could_not_be_followed_are_named(first):
+    prices = PRICES.drop(PRICES.index[420:440])
+    prices.iloc[-30:, 1] = np.nan
+    prices.to_csv("holes.csv")
+    notes = " ".join(forecast(first["run"], on="holes.csv").notes)
+    assert "'B' has no move in the last 30 " in notes
+    assert f"No moves are known between {PRICES.index[419].date()}" in notes
+    assert not forecast(first["run"], on="all.csv").notes
