@@ -21,8 +21,16 @@ def weights_text(assets: Sequence[str], weights: Floats) -> str:
     ('weights A 0.6, C -0.4', 'equal weights of 0.5')
     """
     if np.ptp(weights) == 0:
-        return f"equal weights of {weights[0]:,.4g}"
+        return f"equal weights of {_size(weights[0])}"
     held = np.argsort(-np.abs(weights), kind="stable")[: np.count_nonzero(weights)]
-    named = ", ".join(f"{assets[i]} {weights[i]:,.4g}" for i in held[:_MOST_NAMED])
+    named = ", ".join(f"{assets[i]} {_size(weights[i])}" for i in held[:_MOST_NAMED])
     more = len(held) - _MOST_NAMED
     return f"weights {named}" + f" and {more:,} smaller ones" * (more > 0)
+
+
+def _size(weight: float) -> str:
+    """
+    >>> _size(2e6), _size(1 / 3)
+    ('2,000,000', '0.3333')
+    """
+    return f"{weight:,.0f}" if abs(weight) >= 1000 else f"{weight:.4g}"
