@@ -18,7 +18,7 @@ def comparisons() -> Iterator[Comparison]:
 
 
 def _read(path: Path) -> Comparison:
-    settings = DataConfig(path=path)
+    settings = DataConfig(path=path, splits="keep")  # ten million generated moves hold a few of ×2
     expected = pd.read_csv(path, index_col=0, float_precision="round_trip")
     assert np.array_equal(load_dataset(settings).values, expected)
     ours, theirs = best_times(lambda: load_dataset(settings), lambda: pd.read_csv(path), repeats=3)

@@ -258,6 +258,9 @@ def _returns_of(prices: Dataset) -> Floats:
 
 def _dates_of(X: Any) -> pd.DatetimeIndex | None:
     """Text counts too, as `read_csv` leaves it, or an overlap would be followed twice."""
+    if isinstance(X, pd.DataFrame) and pd.api.types.is_numeric_dtype(X.index):
+        labels = X.select_dtypes(exclude="number").columns
+        X = X.set_index(labels[0]) if len(labels) else X
     if isinstance(X, pd.DataFrame | pd.Series) and not pd.api.types.is_numeric_dtype(X.index):
         with suppress(ValueError, TypeError):
             is_parsed = isinstance(X.index, pd.DatetimeIndex)

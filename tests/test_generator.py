@@ -169,3 +169,13 @@ def test_later_prices_are_read_as_the_fitted_ones():
     generator.set_params(settings={"data.splits": "adjust"})
     split = later.assign(A=later["A"] * np.where(np.arange(len(later)) < 50, 4, 1))
     assert generator.score(split) == pytest.approx(generator.score(later))
+
+
+def test_later_rows_may_hold_their_dates_in_a_column():
+    generator = PhotonicGenerator(memory=True, random_state=0).fit(RETURNS[:300])
+    overlapping = RETURNS[250:]
+    by_index, by_column = (
+        generator.forecast(later=rows, n_samples=1000)
+        for rows in (overlapping, overlapping.reset_index())
+    )
+    assert by_column.var_99 == by_index.var_99
