@@ -114,10 +114,11 @@ def _without_false_prices(dataset: Dataset) -> Dataset:
 
 
 def _restless(prices: np.ndarray) -> list[int]:
+    """A column at a time, which stays in the cache."""
     with np.errstate(over="ignore"):
-        ratios = prices[1:] / prices[:-1]
-    highest, lowest = ratios.max(axis=0, initial=1), ratios.min(axis=0, initial=1)
-    return np.flatnonzero(~((highest < _LEAST_FLAW) & (lowest > 1 / _LEAST_FLAW))).tolist()
+        ratios = (column[1:] / column[:-1] for column in prices.T)
+        extremes = np.array([(each.max(initial=1), 1 / each.min(initial=1)) for each in ratios])
+    return np.flatnonzero(~(extremes < _LEAST_FLAW).all(axis=1)).tolist()
 
 
 def _with_splits_settled(dataset: Dataset, adjusted: frozenset[str], choice: str | None) -> Dataset:

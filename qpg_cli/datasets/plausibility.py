@@ -120,8 +120,10 @@ def _check_no_thousands_point(dataset: Dataset) -> None:
 
 def _check_not_gross_returns(dataset: Dataset) -> None:
     """Prices wander. Returns with 1 added stay around 1, and forget the row before."""
+    if (dataset.values > 10).any():
+        return
     values = dataset.values[~np.isnan(dataset.values).any(axis=1)]
-    if len(values) < _ENOUGH_ROWS or values.max() > 10:
+    if len(values) < _ENOUGH_ROWS:
         return
     spread = values.std(axis=0)
     is_around_one = (np.abs(values.mean(axis=0) - 1) < spread / 2) & (spread > 0.002)
