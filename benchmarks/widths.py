@@ -1,4 +1,4 @@
-"""Every command, and the estimator, as the circuit widens."""
+"""The commands, and the estimator, as the circuit widens."""
 
 import os
 import subprocess
@@ -43,8 +43,6 @@ _GROUPS = [
     {
         "**`train`, `pairs`**": "train DATA --set circuit.ansatz=pairs",
         **_ON_A_RUN,
-        "`compare`": "compare RUN",
-        "`list`": "list",
         "`kerr-check`": "kerr-check RUN",
     },
     {
@@ -64,7 +62,6 @@ _GROUPS = [
     {
         "**`backtest`, one fit and 20 days**": "backtest DATA --set START",
         "**`sweep`, two losses**": "sweep DATA --set sweep.grid.circuit.transmission=1,0.9",
-        "**`fetch`**": "fetch DATA",
     },
 ]
 _REFUSED = "past its limit"

@@ -98,7 +98,7 @@ def convergence_figure(traces: Mapping[str, Floats]) -> Figure:
     return figure
 
 
-def likelihood_figure(traces: Mapping[str, Floats], is_lossy: bool) -> Figure:
+def likelihood_figure(traces: Mapping[str, Floats], is_before_loss: bool) -> Figure:
     """From the loss at each evaluation, which is minus the gain over a normal."""
     figure, (axes,) = panels(1, (7.5, 3.8))
     for name, loss in traces.items():
@@ -107,7 +107,7 @@ def likelihood_figure(traces: Mapping[str, Floats], is_lossy: bool) -> Figure:
         # A line search's wild trials would flatten the rest.
         is_shown = loss <= loss[0]
         axes.plot(steps[is_shown], -loss[is_shown], ".", color=best.get_color(), markersize=3)
-    gain = "Log-likelihood gain over a normal\n(nats a row)" + ", before loss" * is_lossy
+    gain = "Log-likelihood gain over a normal\n(nats a row)" + ", before loss" * is_before_loss
     axes.set(xlabel="function evaluations", ylabel=gain)
     axes.grid(alpha=0.3)
     if 1 < len(traces) <= _MOST_NAMED_TRACES:

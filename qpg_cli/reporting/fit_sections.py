@@ -27,7 +27,7 @@ def training_section(run: TrainedRun) -> Section:
     fit, pictures = run.record["fit"], []
     if fit["method"] == "likelihood" and (traces := run.traces("loss")):
         caption = "The best likelihood so far, and each evaluation that is no worse than the start."
-        figure = likelihood_figure(traces, run.model.circuit.is_lossy)
+        figure = likelihood_figure(traces, is_before_loss="log_likelihood" not in fit)
         pictures.append(picture("convergence", caption, figure))
     elif traces := run.traces():
         caption = "MSE_full at every function evaluation."
