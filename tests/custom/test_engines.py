@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import jax
 import numpy as np
 import pytest
 from scipy import stats
@@ -9,6 +10,8 @@ from scipy import stats
 from qpg_cli.families.custom.circuit import CustomCircuit
 from qpg_cli.families.custom.fock import CutoffExceeded
 from qpg_cli.families.custom.layers import Layer, layer
+from qpg_cli.families.custom.likelihood import Likelihood
+from qpg_cli.families.custom.search_space import SearchSpace, Spreads
 from qpg_cli.optics.circuit import NoExactForm, NoSampler
 from tests.support.circuits import gaussian_covariance
 from tests.support.custom import (
@@ -174,3 +177,17 @@ def test_a_strongly_squeezed_gaussian_source_has_no_negativity():
     gaussian, kerr = CustomCircuit.of(layers, 2).phase_space().sources
     assert (gaussian.negativity, gaussian.vanishes_at_transmission) == (0, 1)
     assert kerr.negativity > 0.01
+
+
+def test_the_handwritten_gradients_are_the_likelihoods_slopes():
+    rng = np.random.default_rng(0)
+    space = SearchSpace(("displace", "kerr", "complex-mesh", "kerr"), np.ones(3), (0, 1))
+    likelihood = Likelihood(space, 7)
+    vector = likelihood.space.start(Spreads(0.1, 0.5, 0.5), rng)
+    steps = 1e-6 * np.eye(len(vector))
+    vectors = np.vstack([vector, vector + steps, vector - steps])
+    rows = np.tile(rng.standard_normal((8, 3)), (len(vectors), 1, 1))
+    with jax.enable_x64(True):
+        found = likelihood(vectors, rows, np.ones(rows.shape[:2]), 3)
+    above, below = found.loss[1:].reshape(2, -1)
+    np.testing.assert_allclose(found.gradient[0], (above - below) / 2e-6, atol=1e-6)

@@ -12,11 +12,17 @@ Array = Any  # NumPy's, or JAX's under a trace
 
 @dataclass(frozen=True)
 class Arrays:
-    """`scan` is `jax.lax.scan` over one array, and `constant` hides a value from the gradient."""
+    """`scan` is `jax.lax.scan` over one array, and `constant` hides a value from the gradient.
+
+    `with_pullback(function, pullback)` is the function, with a gradient that is faster than JAX's
+    own: `pullback(cotangent, *arguments)` gives each argument's cotangent.
+    """
 
     xp: ModuleType
     scan: Callable[..., tuple[Any, Array]]
     constant: Callable[[Array], Array]
+    with_pullback: Callable[[Callable[..., Array], Callable[..., tuple]], Callable[..., Array]]
+    complex: Callable[[Array, Array], Array]
     has_gradients: bool
 
 
@@ -30,13 +36,59 @@ def _scan(step: Callable[..., tuple[Any, Array]], carry: Any, items: Array) -> t
     return carry, results
 
 
-NUMPY = Arrays(np, _scan, lambda value: value, has_gradients=False)
+NUMPY = Arrays(
+    np,
+    _scan,
+    constant=lambda value: value,
+    with_pullback=lambda function, _: function,
+    complex=lambda real, imaginary: real + 1j * imaginary,
+    has_gradients=False,
+)
 
 
 def jax_arrays() -> Arrays:
     import jax  # late: a stored circuit needs none of it
 
-    return Arrays(jax.numpy, jax.lax.scan, jax.lax.stop_gradient, has_gradients=True)
+    def with_pullback(function: Callable, pullback: Callable) -> Callable:
+        wrapped = jax.custom_vjp(function)
+        wrapped.defvjp(
+            lambda *arguments: (function(*arguments), arguments),
+            lambda arguments, cotangent: pullback(cotangent, *arguments),
+        )
+        return wrapped
+
+    lax = jax.lax
+    return Arrays(jax.numpy, lax.scan, lax.stop_gradient, with_pullback, lax.complex, True)
+
+
+def parts_of(values: Array, arrays: Arrays = NUMPY) -> Array:
+    """The real and imaginary parts on a new first axis. XLA is far faster on real numbers."""
+
+    def pullback(cotangent: Array, _: Array) -> tuple[Array]:
+        return (arrays.complex(cotangent[0], -cotangent[1]),)
+
+    stacked = arrays.with_pullback(lambda each: arrays.xp.stack([each.real, each.imag]), pullback)
+    return stacked(values)
+
+
+def joined(parts: Array, arrays: Arrays = NUMPY) -> Array:
+    """The inverse of `parts_of`. XLA cancels the one against the other, in gradients too."""
+
+    def pullback(cotangent: Array, _: Array) -> tuple[Array]:
+        return (arrays.xp.stack([cotangent.real, -cotangent.imag]),)
+
+    return arrays.with_pullback(lambda each: arrays.complex(each[0], each[1]), pullback)(parts)
+
+
+def computed_once(pair: Array, arrays: Arrays) -> Array:
+    """XLA repeats elementwise work, even a sine, at each use, but it keeps a matrix product."""
+    if not arrays.has_gradients:
+        return pair
+
+    def same(each: Array) -> Array:
+        return arrays.xp.tensordot(np.eye(2, dtype=each.dtype), each, 1)
+
+    return arrays.with_pullback(same, lambda cotangent, _: (same(cotangent),))(pair)
 
 
 def squared_modulus(values: Array) -> Array:

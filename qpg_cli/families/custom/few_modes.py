@@ -1,12 +1,14 @@
 """A few modes in any order of gates: the joint wavefunction, its density and its samples."""
 
+import math
+import operator
 from collections.abc import Callable, Sequence
 from functools import cache, cached_property
 
 import numpy as np
 
 from qpg_cli.families.custom import fock, hermite
-from qpg_cli.families.custom.arrays import NUMPY, Array, Arrays, squared_modulus
+from qpg_cli.families.custom.arrays import NUMPY, Array, Arrays, parts_of, squared_modulus
 from qpg_cli.families.custom.joint_draws import JointDraws
 from qpg_cli.families.custom.layers import Layer, layer
 from qpg_cli.optics import Complexes, Floats
@@ -21,18 +23,40 @@ _MOST_BLOCK_ROWS = 4096
 
 
 def moments(amplitudes: Array, transmission: Floats, arrays: Arrays = NUMPY) -> tuple[Array, Array]:
-    """The mean and covariance of the outcomes, from ⟨a_j⟩, ⟨a_j·a_k⟩ and ⟨a_j†·a_k⟩."""
-    xp, axes = arrays.xp, range(amplitudes.ndim)
-    raising = [np.diag(np.sqrt(np.arange(1, levels)), -1) for levels in amplitudes.shape]
-    positions = [
-        xp.moveaxis(xp.tensordot(raising[j] + raising[j].T, amplitudes, (1, j)), 0, j) for j in axes
-    ]
-    vectors = xp.stack([amplitudes, *positions]).reshape(len(axes) + 1, -1)
-    products = vectors.real @ vectors.real.T + vectors.imag @ vectors.imag.T
+    """The mean and covariance of the outcomes, from the inner products of ψ and each x_j·ψ."""
+    products = _inner_products(parts_of(amplitudes, arrays), arrays)
     mean, second = products[0, 1:] / products[0, 0], products[1:, 1:] / products[0, 0]
     gain = np.sqrt(transmission)
     covariance = (second - mean[:, None] * mean) * np.outer(gain, gain)
     return gain * mean, covariance + np.diag(1 - transmission)
+
+
+def _inner_products(parts: Array, arrays: Arrays) -> Array:
+    xp, shape, axes = arrays.xp, parts.shape, range(1, parts.ndim)
+
+    def times_position(state: Array, axis: int) -> Array:
+        """In shapes for which nothing is transposed."""
+        raising = np.diag(np.sqrt(np.arange(1, shape[axis])), -1)
+        position = raising + raising.T
+        if axis == axes[-1]:
+            return (state.reshape(-1, shape[axis]) @ position).ravel()
+        blocks = state.reshape(math.prod(shape[:axis]), shape[axis], -1)
+        return (xp.broadcast_to(position, (len(blocks), *position.shape)) @ blocks).ravel()
+
+    def vectors(state: Array) -> list[Array]:
+        return [state, *(times_position(state, axis) for axis in axes)]
+
+    def products(state: Array) -> Array:
+        each, indices = vectors(state), range(len(shape))
+        lower = [[(each[j] * each[k]).sum() for k in range(j + 1)] for j in indices]
+        return xp.array([[lower[max(j, k)][min(j, k)] for k in indices] for j in indices])
+
+    def pullback(cotangent: Array, state: Array) -> tuple[Array]:
+        each = vectors(state)
+        mixed = [sum(map(operator.mul, row, each)) for row in cotangent + cotangent.T]
+        return (mixed[0] + sum(times_position(mixed[axis], axis) for axis in axes),)
+
+    return arrays.with_pullback(products, pullback)(parts.ravel())
 
 
 def density_function(

@@ -13,9 +13,17 @@ from typing import NamedTuple
 import numpy as np
 
 from qpg_cli.errors import InputError
-from qpg_cli.families.custom.arrays import NUMPY, Array, Arrays, by_parts, squared_modulus
-from qpg_cli.families.custom.hermite import along_axes, quarter_turns
+from qpg_cli.families.custom.arrays import (
+    NUMPY,
+    Array,
+    Arrays,
+    computed_once,
+    joined,
+    parts_of,
+    squared_modulus,
+)
 from qpg_cli.families.custom.layers import Layer, first_mesh
+from qpg_cli.families.custom.rotations import beam_splitter, phases
 from qpg_cli.optics import Complexes, Floats
 
 TOP_LEVELS = 4  # a squeezer fills every other level, and Kerr interference can empty one more
@@ -64,10 +72,10 @@ def joint_state(layers: Sequence[Layer], modes: int, cutoff: int, arrays: Arrays
     """The state of all modes. The cutoff bounds their total photon number, which meshes keep."""
     split = first_mesh([layer.kind for layer in layers])
     sources = source_states(layers[:split], modes, cutoff, arrays)
-    amplitudes, overflow = sources.amplitudes[0], sources.overflow.sum()
-    for source in sources.amplitudes[1:]:
-        amplitudes = amplitudes[..., None] * source
-    state = evolved(amplitudes, layers[split:], arrays)
+    parts, overflow = parts_of(sources.amplitudes[-1], arrays), sources.overflow.sum()
+    for source in sources.amplitudes[-2::-1]:
+        parts = arrays.xp.tensordot(_real_form(source[:, None], arrays)[..., 0], parts, 1)
+    state = evolved(joined(parts, arrays), layers[split:], arrays)
     return State(state.amplitudes, overflow + state.overflow)
 
 
@@ -76,27 +84,29 @@ def evolved(amplitudes: Array, layers: Sequence[Layer], arrays: Arrays = NUMPY) 
     xp, modes, cutoff = arrays.xp, amplitudes.ndim, len(amplitudes)
     photons = np.ix_(*[np.arange(cutoff)] * modes)
     is_top = sum(xp.asarray(each) for each in photons) >= cutoff - TOP_LEVELS
-    overflow = (squared_modulus(amplitudes) * is_top).sum()
+    parts = parts_of(amplitudes, arrays)
+    overflow = (parts**2 * is_top).sum()
     for layer in _in_steps(layers, arrays):
         matrices = None
         for kind, on, values in layer.gates(modes):
             if kind == "beamsplitter":
                 for index, mode in enumerate(on[:, 0]):
-                    amplitudes = _beam_splitter(values[index], int(mode), amplitudes, arrays)
+                    parts = beam_splitter(values[index], int(mode), parts, arrays)
             elif kind in _PHASE_POWERS:
-                turns = _one_mode_gates(kind, values[:, None], np.ones(cutoff), arrays)
-                for index, mode in enumerate(on[:, 0]):
-                    amplitudes = amplitudes * turns[index].reshape(photons[mode].shape)
+                levels = np.arange(cutoff) ** _PHASE_POWERS[kind]
+                parts = phases(values[:, None] * levels, on[:, 0], parts, arrays)
             else:
                 matrices = np.eye(cutoff)[None] if matrices is None else matrices
                 matrices = _one_mode_gates(kind, values[:, None, None], matrices, arrays)
         if matrices is not None:
             matrices = xp.broadcast_to(matrices, (modes, cutoff, cutoff))
-            amplitudes = along_axes(list(xp.swapaxes(matrices, 1, 2)), amplitudes, arrays)
+            for axis, matrix in enumerate(xp.swapaxes(matrices, 1, 2), 1):
+                parts = xp.tensordot(_real_form(matrix, arrays), parts, ((2, 3), (0, axis)))
+                parts = xp.moveaxis(parts, 1, axis)
             if layer.kind == "subtract":
-                amplitudes = _normalised(amplitudes, None, arrays)
-            overflow = overflow + (squared_modulus(amplitudes) * is_top).sum()
-    return State(amplitudes, overflow)
+                parts = _normalised(parts, None, arrays)
+            overflow = overflow + (parts**2 * is_top).sum()
+    return State(joined(computed_once(parts, arrays), arrays), overflow)
 
 
 def converged(
@@ -164,6 +174,12 @@ def _one_mode_gates(kind: str, values: Array, amplitudes: Array, arrays: Arrays)
     return ((amplitudes @ vectors.conj()) * xp.exp(1j * (values * eigenvalues))) @ vectors.T
 
 
+def _real_form(matrix: Array, arrays: Arrays) -> Array:
+    """What a complex matrix does to `parts_of` a vector, shape (2, rows, 2, columns)."""
+    xp, real, imaginary = arrays.xp, matrix.real, matrix.imag
+    return xp.stack([xp.stack([real, -imaginary], 1), xp.stack([imaginary, real], 1)])
+
+
 def _normalised(amplitudes: Array, axis: int | None, arrays: Arrays) -> Array:
     return amplitudes / arrays.xp.sqrt(squared_modulus(amplitudes).sum(axis, keepdims=True))
 
@@ -174,31 +190,3 @@ def _generator(kind: str, cutoff: int) -> tuple[Floats, Complexes]:
     a = np.diag(np.sqrt(np.arange(1, cutoff)), 1)
     half = {"squeeze": -0.5j * a @ a, "displace_x": 0.5j * a, "displace_p": 0.5 * a + 0j}[kind]
     return np.linalg.eigh(half + half.conj().T)
-
-
-@lru_cache(4)
-def _splitter_generator(cutoff: int) -> tuple[Floats, Floats]:
-    """Of a†b + ab† on |m, t − m⟩: eigenvalues [t, l] and eigenvectors [t, m, l]."""
-    eigenvalues, vectors = np.zeros((cutoff, cutoff)), np.zeros((cutoff, cutoff, cutoff))
-    for total in range(cutoff):
-        m, size = np.arange(1, total + 1), total + 1
-        block = np.diag(np.sqrt(m * (size - m)), -1)
-        eigenvalues[total, :size], vectors[total, :size, :size] = np.linalg.eigh(block)
-    return eigenvalues, vectors
-
-
-def _beam_splitter(angle: Array, mode: int, amplitudes: Array, arrays: Arrays) -> Array:
-    """exp(θ·(ab† − a†b)) on `mode` and the next, one block for each total photon number t."""
-    xp, cutoff = arrays.xp, amplitudes.shape[0]
-    eigenvalues, vectors = _splitter_generator(cutoff)
-    turns = quarter_turns(cutoff)[:, None]
-    pair = xp.moveaxis(amplitudes, (mode, mode + 1), (0, 1))
-    # Rows one entry longer put |m, n⟩ at [m, m + n]. What wraps round lands outside the blocks.
-    longer = xp.pad(pair.reshape(cutoff, cutoff, -1), ((0, 0), (0, 1), (0, 0)))
-    blocks = xp.swapaxes(longer.reshape(cutoff + 1, cutoff, -1)[:-1], 0, 1) * turns.conj()
-    blocks = by_parts(lambda part: xp.matmul(vectors.swapaxes(1, 2), part), blocks)
-    blocks = blocks * xp.exp(1j * (angle * eigenvalues))[..., None]
-    blocks = by_parts(lambda part: xp.matmul(vectors, part), blocks) * turns
-    longer = xp.pad(xp.swapaxes(blocks, 0, 1), ((0, 1), (0, 0), (0, 0)))
-    pair = longer.reshape(cutoff, cutoff + 1, -1)[:, :-1].reshape(pair.shape)
-    return xp.moveaxis(pair, (0, 1), (mode, mode + 1))

@@ -7,11 +7,11 @@ g_m(x) = 2^¼·h_m(√2·x), for which ∫ g_m(x)·exp(ikx) dx = √(2π)·iᵐ�
 
 import math
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import lru_cache, reduce
 
 import numpy as np
 
-from qpg_cli.families.custom.arrays import NUMPY, Array, Arrays, by_parts
+from qpg_cli.families.custom.arrays import NUMPY, Array, Arrays, by_parts, parts_of
 from qpg_cli.optics import Complexes, Floats
 
 ROOT_TWO_PI = math.sqrt(2 * math.pi)
@@ -103,18 +103,41 @@ def summed(coefficients: Array, factors: Sequence[Array], arrays: Arrays = NUMPY
     xp = arrays.xp
 
     def products(some: Sequence[Array]) -> Array:
-        found = some[0] if some else xp.ones_like(factors[0][:1])
-        for factor in some[1:]:
-            found = (found[:, None] * factor).reshape(-1, factor.shape[-1])
-        return found
+        outer = arrays.with_pullback(_outer, _outer_pullback)
+        return reduce(outer, some) if some else xp.ones_like(factors[0][:1])
 
-    half = (len(factors) + 1) // 2
+    def pullback(cotangent: Array, parts: Array, columns: Array) -> tuple[Array, Array]:
+        # XLA multiplies by a large transpose at half speed, so it is made to copy this one.
+        transposed = xp.hstack([part.T for part in xp.split(parts, 2)])
+        return cotangent @ columns.T, transposed @ cotangent
+
+    half = len(factors) // 2
     left, right = products(factors[:half]), products(factors[half:])
-    matrix = coefficients.reshape(len(left), -1).T
+    matrix = coefficients.reshape(len(left), -1)
     if xp.iscomplexobj(matrix):
-        return by_parts(lambda part: ((part @ left) * right).sum(axis=0), matrix)
-    product = by_parts(lambda part: matrix @ part, left) if xp.iscomplexobj(left) else matrix @ left
-    return (product * right).sum(axis=0)
+        parts = parts_of(coefficients, arrays).reshape(-1, len(right))
+        times = (
+            arrays.with_pullback(lambda a, b: a @ b, pullback) if len(factors) > 2 else xp.matmul
+        )
+        both = times(parts, right)
+        real, imaginary = (both.reshape(2, *left.shape) * left).sum(axis=1)
+        return real + 1j * imaginary
+    if xp.iscomplexobj(right):
+        return (by_parts(lambda part: matrix @ part, right) * left).sum(axis=0)
+    return (matrix @ right * left).sum(axis=0)
+
+
+def _outer(first: Array, second: Array) -> Array:
+    return (first[:, None] * second).reshape(-1, first.shape[-1])
+
+
+def _outer_pullback(cotangent: Array, first: Array, second: Array) -> tuple[Array, Array]:
+    """Written out, each sum is one vectorised loop, with no product held in memory."""
+    grid = cotangent.reshape(len(first), len(second), -1)
+    return (
+        sum(grid[:, index] * row for index, row in enumerate(second)),
+        sum(grid[index] * row for index, row in enumerate(first)),
+    )
 
 
 def density_series(amplitudes: Array, transmission: Floats, arrays: Arrays = NUMPY) -> Array:

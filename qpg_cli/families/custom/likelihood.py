@@ -16,6 +16,7 @@ _JAX = jax_arrays()
 # A wavefunction has zeros, which would wall the search in. This share of a normal fills them.
 _NORMAL_SHARE = 1e-3
 _LEAST_DENSITY = 1e-18  # its square, which the gradient needs, is still a single-precision number
+_MOST_BATCHED_MODES = 2  # larger states are faster one after another, each within the cache
 
 
 class Evaluation(NamedTuple):
@@ -35,9 +36,7 @@ class Likelihood:
     def __init__(self, space: SearchSpace, cutoff: int) -> None:
         self._circuit_space, self._cutoff = space, cutoff
         self.space = replace(space, kinds=space.kinds + ("mesh",) * space.needs_rotation)
-        self._compiled = jax.jit(
-            jax.vmap(jax.value_and_grad(self._loss, has_aux=True), (0, 0, 0, None))
-        )
+        self._compiled = jax.jit(self._lanes)
 
     def __call__(
         self, vectors: Floats, rows: Floats, weights: Floats, penalty: float
@@ -49,6 +48,14 @@ class Likelihood:
     def found(self, vector: Floats) -> Found:
         layers, rotation = self._split(vector, NUMPY)
         return Found(self._circuit_space.circuit(layers), rotation)
+
+    def _lanes(self, vectors: Array, rows: Array, weights: Array, penalty: Array) -> Array:
+        def lane(own: tuple[Array, Array, Array]) -> Array:
+            return jax.value_and_grad(self._loss, has_aux=True)(*own, penalty)
+
+        if self.space.modes <= _MOST_BATCHED_MODES:
+            return jax.vmap(lane)((vectors, rows, weights))
+        return jax.lax.map(lane, (vectors, rows, weights))
 
     def _split(self, vector: Array, arrays: Arrays) -> tuple[list[Layer], Array | None]:
         layers = self.space.layers(vector)
