@@ -191,3 +191,9 @@ def test_the_handwritten_gradients_are_the_likelihoods_slopes():
         found = likelihood(vectors, rows, np.ones(rows.shape[:2]), 3)
     above, below = found.loss[1:].reshape(2, -1)
     np.testing.assert_allclose(found.gradient[0], (above - below) / 2e-6, atol=1e-6)
+
+
+def test_a_fit_is_shown_a_state_that_its_cutoff_reflects():
+    likelihood = Likelihood(SearchSpace(("displace",), np.ones(1), (0, 1)), 30)
+    assert likelihood.stepped_overflow(np.array([0, 17.0])) > 0.3
+    assert likelihood.stepped_overflow(np.array([0, 4.0])) < 1e-9

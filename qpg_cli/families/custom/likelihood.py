@@ -49,6 +49,11 @@ class Likelihood:
         layers, rotation = self._split(vector, NUMPY)
         return Found(self._circuit_space.circuit(layers), rotation)
 
+    def stepped_overflow(self, vector: Floats) -> float:
+        """The loss takes gates whole, so it misses a state that one reflects off the cutoff."""
+        layers = self._split(vector, NUMPY)[0]
+        return float(fock.joint_state(layers, self.space.modes, self._cutoff).overflow)
+
     def _lanes(self, vectors: Array, rows: Array, weights: Array, penalty: Array) -> Array:
         def lane(own: tuple[Array, Array, Array]) -> Array:
             return jax.value_and_grad(self._loss, has_aux=True)(*own, penalty)

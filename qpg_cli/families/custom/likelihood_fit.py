@@ -90,7 +90,7 @@ def fit_by_likelihood(
         polished = [
             search.polish(each, penalty) for each in progress.track(list(vectors), "Polishing")
         ]
-        vectors = np.array([vector for _, vector in sorted(polished, key=lambda each: each[0])])
+        vectors = search.ranked([np.array(polished)], penalty)
         found = search.likelihood.found(vectors[0])
         try:
             if found.circuit.few_modes:
@@ -130,9 +130,13 @@ class _Search:
             advance(len(vectors))
         return vectors
 
-    def ranked(self, groups: list[Floats]) -> Floats:
+    def ranked(self, groups: list[Floats], penalty: float = _PENALTIES[0]) -> Floats:
         vectors = np.concatenate(groups)
-        return vectors[np.argsort([self._scored(each, _PENALTIES[0]).loss for each in vectors])]
+        losses = [
+            self._scored(each, 0).loss + penalty * self.likelihood.stepped_overflow(each)
+            for each in vectors
+        ]
+        return vectors[np.argsort(losses)]
 
     def hopped(self, winners: Floats, steps: int, advance: progress.Advance) -> Floats:
         """Each winner, or the best of its shaken copies if that is better; the best first."""
@@ -143,7 +147,7 @@ class _Search:
         rivals = zip(winners, np.split(copies, len(winners)), strict=True)
         return self.ranked([self.ranked([own[None], others])[:1] for own, others in rivals])
 
-    def polish(self, vector: Floats, penalty: float) -> tuple[float, Floats]:
+    def polish(self, vector: Floats, penalty: float) -> Floats:
         steps, (lowest, highest) = self.space.steps, self.space.bounds
 
         def loss(scaled: Floats) -> tuple[Floats, Floats]:
@@ -155,7 +159,7 @@ class _Search:
         result = minimize(
             loss, vector / steps, jac=True, method="L-BFGS-B", bounds=bounds, options=options
         )
-        return result.fun, np.clip(result.x * steps, lowest, highest)
+        return np.clip(result.x * steps, lowest, highest)
 
     def fill_holes(self, vector: Floats) -> None:
         """Stochastic EM: draw the holes again, now from this circuit, by importance resampling."""
