@@ -40,7 +40,8 @@ def _samples() -> Comparison:
     for samples in ours(), theirs(PEER_SHOTS):
         variances = ((samples - circuit.mean()) ** 2).mean(axis=0) / circuit.covariance().diagonal()
         assert np.abs(variances - 1).max() < 6 / np.sqrt(len(samples))
-    state, both = best_times(lambda: theirs(1), lambda: theirs(1 + PEER_SHOTS), repeats=1)
+    state, both = best_times(lambda: theirs(1), lambda: theirs(1 + PEER_SHOTS), repeats=3)
+    assert both > state, "the machine is too busy to time the shots"
     return Comparison(
         f"{SHOTS:,} samples, 4 modes, 9 layers, cutoff {SAMPLING_CUTOFF}",
         f"Piquasso Fock, scaled from {PEER_SHOTS}",
