@@ -21,7 +21,7 @@ SAMPLING_CUTOFF, TRAINING_CUTOFF = 20, 22  # the second is the one that three mo
 
 def comparisons() -> Iterator[Comparison]:
     yield _samples()
-    yield _loss_and_gradient()
+    yield from _loss_and_gradient()
 
 
 def _samples() -> Comparison:
@@ -51,7 +51,7 @@ def _samples() -> Comparison:
     )
 
 
-def _loss_and_gradient() -> Comparison:
+def _loss_and_gradient() -> Iterator[Comparison]:
     """Both are compiled first, in double precision, and share the step from state to likelihood."""
     connector, rng = pq.JaxConnector(), np.random.default_rng(0)
     space = SearchSpace(DEFAULT_LAYERS, np.ones(3), (0, 1))
@@ -76,8 +76,9 @@ def _loss_and_gradient() -> Comparison:
     likelihood, peer = Likelihood(space, TRAINING_CUTOFF), jax.jit(jax.value_and_grad(peer_loss))
     arguments = vector[None], rows[None], np.full((1, ROWS), 1 / ROWS), 0
     np.testing.assert_allclose(likelihood(*arguments).gradient[0], peer(vector)[1], atol=1e-3)
-    times = best_times(
-        lambda: likelihood(*arguments), lambda: jax.block_until_ready(peer(vector)), repeats=20
-    )
+    calls = lambda: likelihood(*arguments), lambda: jax.block_until_ready(peer(vector))
+    in_turns, in_loops = best_times(*calls, repeats=20), [best_time(call, 20) for call in calls]
     work = f"Likelihood of {ROWS} rows and its gradient, 3 modes, cutoff {TRAINING_CUTOFF}"
-    return Comparison(work, "Piquasso Fock, JAX connector, compiled", *times, 10)
+    name = "Piquasso Fock, JAX connector, compiled"
+    yield Comparison(f"{work}, in turns", name, in_turns[0], in_turns[1], 10)
+    yield Comparison("The same, each in its own loop", name, in_loops[0], in_loops[1], 10)
