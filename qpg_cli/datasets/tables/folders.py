@@ -36,7 +36,10 @@ def panel_of(tables: list[Table], settings: DataConfig, source: str) -> Panel:
     for asset in settings.assets or ():
         if asset not in found:
             hint = did_you_mean(asset, available) or f" It has {listing(available)}."
-            raise InputError(f"{source} has no asset {asset!r}, which data.assets names.{hint}")
+            raise InputError(
+                f"{source} has no asset {asset!r}, which data.assets or the trained run names."
+                f"{hint} Correct the name, add it to the data, or train without it."
+            )
     read = [(table, panel) for table in tables if (panel := read_series(table, settings))]
     panel = read[0][1] if len(read) == 1 else _joined(read)
     if settings.assets and panel.assets != settings.assets:
