@@ -16,7 +16,8 @@ from qpg_cli.datasets.moments import estimate_moments
 from qpg_cli.evaluation.fourier import standard_characteristic
 from qpg_cli.families.custom.fit import search_space
 from qpg_cli.families.custom.mmd_fit import fit_by_mmd
-from qpg_cli.training.characteristic import empirical_characteristic, random_frequencies, whitening
+from qpg_cli.optics.normal import inverse_root
+from qpg_cli.training.characteristic import empirical_characteristic, random_frequencies
 from tests.support.custom import DEFAULT, SHAPING, random_custom
 
 ROWS = 4000
@@ -77,9 +78,10 @@ def market_share(path: Path, assets: int, effort: float = 1) -> tuple[float, flo
     generator = PhotonicGenerator(kind="values", ansatz="custom", settings={"train.effort": effort})
     seconds = cpu_time(generator.fit, returns[~is_held_out])[1]
     moments = estimate_moments(returns[~is_held_out])
-    held_out = (returns[is_held_out] - moments.mean) / moments.deviation @ whitening(moments)
+    whitening = inverse_root(moments.correlation)
+    held_out = (returns[is_held_out] - moments.mean) / moments.deviation @ whitening
     frequencies = random_frequencies(4096, assets, np.random.default_rng(1))
-    learnt = standard_characteristic(generator.model_.circuit)(frequencies @ whitening(moments))
+    learnt = standard_characteristic(generator.model_.circuit)(frequencies @ whitening)
     observed = empirical_characteristic(held_out, frequencies)
     return _share(learnt, observed, frequencies, len(held_out)), seconds
 

@@ -21,7 +21,7 @@ from qpg_cli.model import Model
 from qpg_cli.optics import Floats
 from qpg_cli.optics.device import PLATFORMS
 from qpg_cli.risk.baselines import fit_normal, fit_student
-from qpg_cli.risk.shortfall import portfolio_risk
+from tests.support.portfolios import portfolio_risk
 
 SHOTS, VINE_SHOTS, SHORTFALL_SHOTS = 10_000, 2_000, 400_000
 FIT_TARGETS, SAMPLING_TARGET = {20: 20, 50: 50}, 300

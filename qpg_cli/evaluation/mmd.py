@@ -14,12 +14,12 @@ from qpg_cli.datasets.moments import Moments
 from qpg_cli.evaluation.comparison import ModelComparison, Score
 from qpg_cli.evaluation.fourier import even_levels
 from qpg_cli.optics import Complexes, Floats
+from qpg_cli.optics.normal import inverse_root
 from qpg_cli.risk.baselines import Elliptical
 from qpg_cli.training.characteristic import (
     empirical_characteristic,
     filled,
     random_frequencies,
-    whitening,
 )
 
 _FREQUENCIES = 4096
@@ -67,7 +67,8 @@ class MmdComparison:
         model, baselines = comparison.model, comparison.baselines
         moments, seed = comparison.scoring.moments, comparison.seed
         rng = np.random.default_rng([seed, 4])
-        frequencies = random_frequencies(_FREQUENCIES, len(model.assets), rng) @ whitening(moments)
+        whitening = inverse_root(moments.correlation)
+        frequencies = random_frequencies(_FREQUENCIES, len(model.assets), rng) @ whitening
         mixture, in_units = fit_mixture(training, moments, rng), frequencies / moments.deviation
         values = {
             "circuit": model.circuit.characteristic(in_units * model.scale)
@@ -109,7 +110,8 @@ def fit_mixture(rows: Floats, moments: Moments, rng: np.random.Generator) -> Mix
     from sklearn.mixture import GaussianMixture
 
     some = rng.permutation(rows)[: _MOST_MIXTURE_VALUES // rows.shape[1]]
-    whitened, seed = filled(some, moments, rng) @ whitening(moments), int(rng.integers(2**31))
+    whitening = inverse_root(moments.correlation)
+    whitened, seed = filled(some, moments, rng) @ whitening, int(rng.integers(2**31))
     validation, rest = np.split(whitened, [int(len(some) * _VALIDATION_SHARE)])
 
     def fitted(count: int, values: Floats) -> GaussianMixture:
@@ -122,7 +124,7 @@ def fit_mixture(rows: Floats, moments: Moments, rng: np.random.Generator) -> Mix
         if max(scores, key=scores.__getitem__) not in list(scores)[-2:]:
             break
     best = fitted(max(scores, key=scores.__getitem__, default=1), whitened)
-    colouring = np.linalg.inv(whitening(moments))
+    colouring = np.linalg.inv(whitening)
     factors = moments.deviation[:, None] * np.linalg.cholesky(
         colouring @ best.covariances_ @ colouring
     )

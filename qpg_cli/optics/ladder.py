@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
+from types import ModuleType
 
 import numpy as np
 
@@ -41,10 +42,10 @@ class Ladder:
         modes, start = sum(state.ndim for state in states), 0
         mean, (pairing, number) = np.zeros(modes, complex), np.zeros((2, modes, modes), complex)
         for state in states:
-            once = [_lowered(state, axis) for axis in range(state.ndim)]
+            once = [lowered(state, axis) for axis in range(state.ndim)]
             own, norm = slice(start, start := start + state.ndim), np.vdot(state, state)
             mean[own] = means = np.array([np.vdot(state, each) for each in once]) / norm
-            twice = [[np.vdot(state, _lowered(a, j)) for j in range(state.ndim)] for a in once]
+            twice = [[np.vdot(state, lowered(a, j)) for j in range(state.ndim)] for a in once]
             pairing[own, own] = np.divide(twice, norm) - np.outer(means, means)
             overlaps = [[np.vdot(b, a) for b in once] for a in once]
             number[own, own] = np.divide(overlaps, norm) - np.outer(means, means.conj())
@@ -180,6 +181,7 @@ def passive_map(columns: Sequence[Column], matrix: np.ndarray) -> np.ndarray:
     return matrix
 
 
-def _lowered(state: Complexes, axis: int) -> Complexes:
-    last = np.moveaxis(state, axis, -1)
-    return np.moveaxis(np.roll(last * np.sqrt(np.arange(last.shape[-1])), -1, -1), -1, axis)
+def lowered(state: Complexes, axis: int = -1, xp: ModuleType = np) -> Complexes:
+    """a·|ψ⟩, for the mode on `axis`. `xp` is NumPy or JAX's."""
+    last = xp.moveaxis(state, axis, -1)
+    return xp.moveaxis(xp.roll(last * np.sqrt(np.arange(last.shape[-1])), -1, -1), -1, axis)

@@ -47,3 +47,9 @@ def radial_log_density(distances: Floats, degrees: float, dimensions: np.ndarray
     power = (degrees + dimensions) / 2
     constant = gammaln(power) - gammaln(degrees / 2) - dimensions / 2 * math.log(degrees * math.pi)
     return constant - power * np.log1p(distances / degrees)
+
+
+def inverse_root(correlation: Floats) -> Floats:
+    """The symmetric matrix that leaves standardised rows uncorrelated, and so nearest to them."""
+    variances, axes = np.linalg.eigh(correlation)
+    return axes / np.sqrt(variances) @ axes.T

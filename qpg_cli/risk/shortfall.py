@@ -50,14 +50,3 @@ def tail_risk(gains: Floats, levels: Sequence[float] = LEVELS) -> TailRisk:
     losses = -np.sort(worst[..., : len(ranks)]).T
     shares = np.clip(sizes[:, None] - ranks, 0, 1) / sizes[:, None]
     return TailRisk(losses[np.ceil(sizes).astype(int) - 1], shares @ losses)
-
-
-def portfolio_risk(
-    rows: Floats,
-    are_log_returns: bool,
-    weights: Floats | None = None,
-    levels: Sequence[float] = LEVELS,
-) -> TailRisk:
-    """For data or samples in data units, shape (count, N). Weights are equal unless given."""
-    gains = outcomes(rows, are_log_returns)
-    return tail_risk(gains.mean(axis=1) if weights is None else gains @ weights, levels)

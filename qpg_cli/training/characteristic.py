@@ -37,12 +37,6 @@ def empirical_characteristic(rows: Floats, frequencies: Floats) -> Complexes:
     return found
 
 
-def whitening(moments: Moments) -> Floats:
-    """The symmetric matrix that leaves standardised rows uncorrelated, and so nearest to them."""
-    variances, axes = np.linalg.eigh(moments.correlation)
-    return axes / np.sqrt(variances) @ axes.T
-
-
 def filled(rows: Floats, moments: Moments, rng: np.random.Generator) -> Floats:
     """Standardised rows, with each hole drawn from a t given the rest of its row.
 

@@ -13,8 +13,9 @@ from qpg_cli.evaluation.statistics import (
     variogram_score,
 )
 from qpg_cli.risk.baselines import Elliptical, fit_normal, fit_student
-from qpg_cli.risk.shortfall import portfolio_risk, tail_risk
+from qpg_cli.risk.shortfall import tail_risk
 from tests.support.markets import factor_returns
+from tests.support.portfolios import portfolio_risk
 
 ROWS = factor_returns(400, 3, tail=4)
 WEIGHTS = np.array([0.7, 0.5, -0.2])

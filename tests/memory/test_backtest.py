@@ -11,9 +11,9 @@ from scipy import stats
 from qpg_cli.risk.backtest.coverage import coverage, shortfall_test, traffic_light
 from qpg_cli.risk.backtest.daily import daily_risk, scenario_risk
 from qpg_cli.risk.backtest.simulation import filtered_historical, historical
-from qpg_cli.risk.shortfall import portfolio_risk
 from qpg_cli.workflows import backtest as workflow
 from tests.support.clustered import clustered_prices, clustered_returns, fitted
+from tests.support.portfolios import portfolio_risk
 
 PRICES = clustered_prices(400, ("A", "B"))
 SETTINGS = [f"backtest.start={PRICES.index[300].date()}", "backtest.refit=60"]

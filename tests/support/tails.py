@@ -11,7 +11,7 @@ from qpg_cli.families.driven.modulators import Modulator, SharedDrives
 from qpg_cli.families.fitting import fit_model
 from qpg_cli.optics.linear_map import LinearMap
 from qpg_cli.risk.baselines import fit_normal
-from qpg_cli.risk.shortfall import portfolio_risk
+from tests.support.portfolios import portfolio_risk
 
 
 def small_circuit(modes=2, squeezing=0.4, kappa=None, transmission=1.0, is_digital=False):

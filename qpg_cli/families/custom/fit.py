@@ -18,8 +18,8 @@ from qpg_cli.families.custom.search_space import SearchSpace
 from qpg_cli.families.protocol import FitTask
 from qpg_cli.optics import Floats
 from qpg_cli.optics.device import Device
-from qpg_cli.optics.normal import elliptical_log_density
-from qpg_cli.training.characteristic import empirical_characteristic, filled, whitening
+from qpg_cli.optics.normal import elliptical_log_density, inverse_root
+from qpg_cli.training.characteristic import empirical_characteristic, filled
 from qpg_cli.training.problem import SINGULAR_EIGENVALUE, Fit
 
 # A squeezed state's photon numbers fall off as tanhⁿ r, and must end within the largest cutoff.
@@ -58,7 +58,7 @@ def fit_custom(task: FitTask) -> Fit[CustomCircuit]:
         from qpg_cli.families.custom.mmd_fit import fit_by_mmd
 
         some = filled(rng.permutation(rows)[:_MOST_TRANSFORMED_ROWS], task.moments, rng)
-        target = partial(empirical_characteristic, some @ whitening(task.moments))
+        target = partial(empirical_characteristic, some @ inverse_root(task.moments.correlation))
         method, found = "mmd", fit_by_mmd(space, target, rng, train.effort)
     circuit = found.circuit.matching(task.target, found.rotation)
     hardness = circuit.phase_space()

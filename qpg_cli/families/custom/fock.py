@@ -25,6 +25,7 @@ from qpg_cli.families.custom.arrays import (
 from qpg_cli.families.custom.layers import Layer, first_mesh
 from qpg_cli.families.custom.rotations import beam_splitter, phases
 from qpg_cli.optics import Complexes, Floats
+from qpg_cli.optics.ladder import lowered
 
 TOP_LEVELS = 4  # a squeezer fills every other level, and Kerr interference can empty one more
 # Amplitudes are then right to 1e-10, and so are densities.
@@ -142,13 +143,6 @@ def trimmed(amplitudes: Complexes, neglected: float) -> Complexes:
     return np.ascontiguousarray(amplitudes[kept])
 
 
-def lowered(amplitudes: Array, axis: int = -1, arrays: Arrays = NUMPY) -> Array:
-    """a·|ψ⟩, for the mode on `axis`."""
-    xp = arrays.xp
-    last = xp.moveaxis(amplitudes, axis, -1)
-    return xp.moveaxis(xp.roll(last * np.sqrt(np.arange(last.shape[-1])), -1, -1), -1, axis)
-
-
 _PHASE_POWERS = {"phase": 1, "kerr": 2}
 
 
@@ -167,7 +161,7 @@ def _one_mode_gates(kind: str, values: Array, amplitudes: Array, arrays: Arrays)
     """Gates on the last axis of `amplitudes`, against which `values` broadcast."""
     xp, cutoff = arrays.xp, amplitudes.shape[-1]
     if kind == "subtract":
-        return lowered(amplitudes, -1, arrays)
+        return lowered(amplitudes, -1, arrays.xp)
     if kind in _PHASE_POWERS:
         return amplitudes * xp.exp(1j * (values * np.arange(cutoff) ** _PHASE_POWERS[kind]))
     eigenvalues, vectors = _generator(kind, cutoff)

@@ -20,7 +20,8 @@ from qpg_cli.families.custom.fock import CutoffExceeded
 from qpg_cli.families.custom.likelihood import Evaluation, Likelihood
 from qpg_cli.families.custom.search_space import Found, SearchSpace, Spreads
 from qpg_cli.optics import Floats
-from qpg_cli.training.characteristic import filled, log_filling_density, whitening
+from qpg_cli.optics.normal import inverse_root
+from qpg_cli.training.characteristic import filled, log_filling_density
 
 
 class _Plan(NamedTuple):
@@ -112,7 +113,7 @@ class _Search:
     ) -> None:
         self.likelihood, self.space, self._plan, self._rng = likelihood, likelihood.space, plan, rng
         self._observed, self._moments = rng.permutation(rows), moments
-        self._whitening = whitening(moments)
+        self._whitening = inverse_root(moments.correlation)
         self._rows = filled(self._observed, moments, rng) @ self._whitening
         self._update = jax.jit(jax.vmap(_ADAM.update))
 

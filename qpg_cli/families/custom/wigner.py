@@ -9,8 +9,8 @@ import numpy as np
 
 from qpg_cli.families.custom import hermite
 from qpg_cli.families.custom.arrays import NUMPY, Array, Arrays, by_parts
-from qpg_cli.families.custom.fock import lowered
 from qpg_cli.optics import Complexes, Floats
+from qpg_cli.optics.ladder import lowered
 
 Draws = Callable[[int, np.random.Generator], Floats]
 
@@ -59,9 +59,9 @@ def characteristic(series: Array, u: Array, v: Array, arrays: Arrays = NUMPY) ->
 
 def quadrature_moments(amplitudes: Array, arrays: Arrays = NUMPY) -> tuple[Array, ...]:
     """Each source's ⟨x⟩, ⟨p⟩, Var x, Var p and Cov(x, p), for states of shape (N, C)."""
-    once = lowered(amplitudes, -1, arrays)
+    once = lowered(amplitudes, -1, arrays.xp)
     mean = (amplitudes.conj() * once).sum(axis=-1)
-    pairing = (amplitudes.conj() * lowered(once, -1, arrays)).sum(axis=-1) - mean**2
+    pairing = (amplitudes.conj() * lowered(once, -1, arrays.xp)).sum(axis=-1) - mean**2
     spread = 1 + 2 * ((once.conj() * once).sum(axis=-1) - mean.conj() * mean).real
     x_variance, p_variance = spread + 2 * pairing.real, spread - 2 * pairing.real
     return 2 * mean.real, 2 * mean.imag, x_variance, p_variance, 2 * pairing.imag

@@ -23,6 +23,7 @@ from qpg_cli.optics.device import Device
 from qpg_cli.optics.gates import Column, on_each_mode
 from qpg_cli.optics.linear_map import LinearMap
 from qpg_cli.optics.mixture import SourceMixture
+from qpg_cli.optics.normal import inverse_root
 from qpg_cli.optics.normal_mixture import FARTHEST
 from qpg_cli.optics.sampler import BLOCK_VALUES, LARGE_BLOCK_VALUES, Sampler
 
@@ -162,8 +163,7 @@ class DrivenCircuit(Circuit):
 
 def whitening(covariance: Floats) -> Floats:
     """The map that makes sources uncorrelated and of variance 1, and mixes them least."""
-    values, vectors = np.linalg.eigh(correlation_of(covariance))
-    return (vectors / np.sqrt(values)) @ vectors.T / np.sqrt(covariance.diagonal())
+    return inverse_root(correlation_of(covariance)) / np.sqrt(covariance.diagonal())
 
 
 def _alike_rows(holes: np.ndarray, modes: int) -> list[np.ndarray]:
